@@ -1,0 +1,33 @@
+from .analysis.alignments import alignments as alignments
+from .analysis.capabilities import capability_matrix as capability_matrix
+from .analysis.capabilities import capability_sets as capability_sets
+from .analysis.contents import opcode_counts as opcode_counts
+from .analysis.contents import spec_constants as spec_constants
+from .analysis.names import name_map as name_map
+from .analysis.postprocess import postprocess as postprocess
+from .analysis.postprocess import postprocess_changes as postprocess_changes
+from .analysis.rectlist import emitted_vertices as emitted_vertices
+from .analysis.rectlist import rect_lists as rect_lists
+from .corpus.corpus import Corpus as Corpus
+from .corpus.load import load as load
+from .corpus.load import sample_corpus as sample_corpus
+from .gpu.drivers import targets as targets
+from .gpu.support import support as support
+from .gpu.support import support_summary as support_summary
+from .gpu.target import Target as Target
+from .stats.averages import average_report as average_report
+from .stats.averages import averages as averages
+from .stats.averages import pipeline_totals as pipeline_totals
+from .stats.collect import assembly as assembly
+from .stats.collect import by_module as by_module
+from .stats.collect import pipeline_stats as pipeline_stats
+from .stats.compare import Comparison as Comparison
+from .stats.compare import compare as compare
+from .stats.metrics import metrics as metrics
+from .stats.read import read_stats as read_stats
+from .stats.read import sample_stats as sample_stats
+from .stats.write import write_stats as write_stats
+from .view import plot as plot
+from .view import widgets as widgets
+
+__version__: str

@@ -1,0 +1,1 @@
+"""Files to a Corpus: folders, sources, archives, embedded modules and pipeline grouping."""

@@ -1,0 +1,1 @@
+"""Targets, drivers, device support and the Vulkan worker."""

@@ -1,0 +1,1 @@
+"""SPIR-V words as one columnar instruction table; grammar, types and reflection."""

@@ -1,0 +1,1 @@
+"""Compiler statistics: collect, read, average and compare."""

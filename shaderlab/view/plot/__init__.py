@@ -1,0 +1,5 @@
+"""Plots. Each takes data first, draws on `ax` or a new figure, and returns the Axes."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

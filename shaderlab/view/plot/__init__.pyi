@@ -1,0 +1,14 @@
+from .capabilities import alignments as alignments
+from .capabilities import capability_frequency as capability_frequency
+from .capabilities import capability_waste as capability_waste
+from .capabilities import support as support
+from .comparison import before_after as before_after
+from .comparison import changes as changes
+from .comparison import regressions as regressions
+from .names import name_origins as name_origins
+from .rects import rect_candidate as rect_candidate
+from .rects import rect_verdicts as rect_verdicts
+from .statistics import averages as averages
+from .statistics import by_stage as by_stage
+from .statistics import spilling as spilling
+from .statistics import spread as spread
