@@ -11,7 +11,7 @@ from .analysis.rectlist import rect_lists as rect_lists
 from .corpus.corpus import Corpus as Corpus
 from .corpus.load import load as load
 from .corpus.load import sample_corpus as sample_corpus
-from .gpu.drivers import targets as targets
+from .gpu.device import targets as targets
 from .gpu.support import support as support
 from .gpu.support import support_summary as support_summary
 from .gpu.target import Target as Target
