@@ -32,6 +32,7 @@ HEADER = 5
 MAX_BOUND = 0x3FFFFF  # the specification's universal limit on ids
 IN_MEMORY = 256 << 20  # past this many bytes the words lie in a mapped temporary file
 _CHUNK = 1 << 18  # fewer words than this are not worth a thread
+_RUN = 1 << 23  # about the most words in a run, which bounds a kernel's scratch memory
 
 kernel = njit(cache=True, nogil=True)
 
@@ -90,16 +91,19 @@ class Table(NamedTuple):
         return self.words[self.start[index] : self.start[index] + self.size[index]]
 
     def map(self, function: Callable[["Table"], T]) -> list[T]:
-        """Call `function` on consecutive runs of modules, one for each core. It should release the GIL."""
-        total = int(self.size.sum())
-        parts = max(1, min(cores(), total // _CHUNK, self.modules))
-        if parts == 1:
-            return [function(self)]
+        """Call `function` on consecutive runs of modules, on all cores. It should release the GIL."""
+        return self.map_slices(lambda run: function(self.take(run)))
+
+    def map_slices(self, function: Callable[[slice], T]) -> list[T]:
+        """The same, for a function that takes each run as a slice of the modules."""
+        total, threads = int(self.size.sum()), cores()
+        if total < 2 * _CHUNK or self.modules == 1:
+            return [function(slice(0, self.modules))]
+        parts = min(total // _CHUNK, threads * -(-total // (threads * _RUN)))
         cuts = np.searchsorted(np.cumsum(self.size), np.arange(1, parts) * total / parts)
-        runs = [self.take(slice(a, b)) for a, b in pairwise([0, *cuts.tolist(), self.modules])]
-        with ThreadPoolExecutor(parts - 1) as threads:
-            others = threads.map(function, runs[1:])
-            return [function(runs[0]), *others]
+        runs = [slice(a, b) for a, b in pairwise(sorted({0, *cuts.tolist(), self.modules}))]
+        with ThreadPoolExecutor(threads) as pool:
+            return list(pool.map(function, runs))
 
     def find(self, *opcodes: int) -> tuple[np.ndarray, np.ndarray]:
         """Every instruction with one of these opcodes, in order: its module, and its position in `words`."""

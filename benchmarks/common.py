@@ -1,0 +1,59 @@
+"""Timing and table printing for the benchmarks."""
+
+import ctypes
+import os
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+
+def best(
+    function: Callable[[], object], repeat: int = 5, clock: Callable[[], float] = time.perf_counter
+) -> float:
+    """The shortest of several runs, in seconds. With more than one, warming up does not count."""
+    times = []
+    for _ in range(repeat):
+        begin = clock()
+        result = function()
+        times.append(clock() - begin)
+        del result
+    return min(times)
+
+
+@contextmanager
+def one_core() -> Iterator[None]:
+    """Confine this thread, and those that it starts, to one core. Linux only."""
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(allowed)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)
+
+
+def seconds(value: float) -> str:
+    return f"{value:,.2f} s" if value >= 1 else f"{value * 1e3:.3g} ms"
+
+
+def ratio(peer: float, ours: float) -> str:
+    """How many times as fast as the peer we are."""
+    return f"{peer / ours:.1f}x"
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print a Markdown table, each row as soon as it is ready."""
+    print("| " + " | ".join(header) + " |\n" + "|---" * len(header) + "|")
+    for row in rows:
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)
+    print()
+
+
+@cache
+def spirv_tools() -> ctypes.CDLL:
+    """The SPIRV-Tools library of this environment, for timing it in process."""
+    for path in Path(sys.prefix, "lib").glob("libSPIRV-Tools-shared.*"):
+        return ctypes.CDLL(str(path))
+    sys.exit("libSPIRV-Tools-shared is not installed: run `conda install -c conda-forge spirv-tools`")
