@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from html import escape
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,9 +13,8 @@ import pandas as pd
 from ..spirv import grammar, op, stages, tools
 from ..spirv.module import EntryPoint, Module, entry_point
 from ..spirv.table import Table
-
-if TYPE_CHECKING:
-    from .fossilize import Archive
+from .fossilize import Archive
+from .grouping import Pipeline, group, to_frame
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,8 +27,9 @@ class Corpus:
     slots: np.ndarray  # for each name, its module of the table
     errors: pd.DataFrame  # path, error
     sources: Mapping[str, str] = field(default_factory=dict)  # the text of modules compiled on load
-    archives: Mapping[str, "Archive"] = field(default_factory=dict)  # captures, by name
+    archives: Mapping[str, Archive] = field(default_factory=dict)  # captures, by name
     grouping: pd.DataFrame | None = None  # pipelines that the user gave
+    left_out: frozenset[str] = frozenset()  # of a subset, the modules that it dropped
 
     def __len__(self) -> int:
         return len(self.names)
@@ -36,7 +37,7 @@ class Corpus:
     def __getitem__(self, which: str | Iterable[str] | Iterable[bool]) -> "Corpus":
         """A subset, by module names or by a mask over the rows of `modules`."""
         chosen = pd.Series([which] if isinstance(which, str) else list(which), dtype=object)
-        if isinstance(which, pd.Series) and which.dtype.kind == "b" or chosen.map(pd.api.types.is_bool).any():
+        if (isinstance(which, pd.Series) and which.dtype.kind == "b") or chosen.map(pd.api.types.is_bool).any():
             if len(chosen) != len(self):
                 raise ValueError(f"the mask has {len(chosen)} values for {len(self)} modules")
             mask = pd.Series(which, dtype="boolean").reindex(range(len(self)))
@@ -45,7 +46,10 @@ class Corpus:
             rows = np.unique(np.array([self.row(name) for name in chosen], np.int64))
         slots, kept = pd.factorize(self.slots[rows])
         names, hashes = [self.names[row] for row in rows], [self.hashes[slot] for slot in kept]
-        return replace(self, table=self.table.take(kept), hashes=hashes, names=names, slots=slots)
+        left_out = self.left_out.union(self.names).difference(names)
+        return replace(
+            self, table=self.table.take(kept), hashes=hashes, names=names, slots=slots, left_out=left_out
+        )
 
     def __repr__(self) -> str:
         size = 4 * int(self.table.size.sum()) / 1e6
@@ -128,3 +132,20 @@ class Corpus:
             "instructions": pd.array(table.length, "Int64"),
         }
         return self.frame(np.ones(table.modules, np.int64), columns)
+
+    @cached_property
+    def groups(self) -> dict[str, Pipeline]:
+        """The pipelines by name."""
+        return group(self)
+
+    @property
+    def pipelines(self) -> pd.DataFrame:
+        """One row per stage of a pipeline. `linked` is false where the pipeline lacks a stage."""
+        return to_frame(self.groups)
+
+    def _repr_html_(self) -> str:
+        parts = [f"<p><b>{escape(repr(self)[1:-1])}</b></p>"]
+        parts += [
+            table.to_html(max_rows=8, index=False) for table in (self.modules, self.errors) if len(table)
+        ]
+        return "".join(parts)
