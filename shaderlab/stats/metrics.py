@@ -88,6 +88,15 @@ def floats(column: pd.Series) -> np.ndarray:
     return column.to_numpy(dtype="float64", na_value=np.nan)
 
 
+def combine(values: np.ndarray, groups: np.ndarray, size: int, how: str) -> np.ndarray:
+    """The sum, max or min of each group. One unknown value makes its group's total unknown."""
+    ufunc, start = {"sum": (np.add, 0.0), "max": (np.maximum, -np.inf), "min": (np.minimum, np.inf)}[how]
+    totals = np.full(size, start)
+    with np.errstate(invalid="ignore"):
+        ufunc.at(totals, groups, values)
+    return np.where(np.bincount(groups, minlength=size) > 0, totals, np.nan)
+
+
 def derive(rows: pd.DataFrame) -> dict[str, np.ndarray]:
     """The common metrics of rows that have `driver`, `subgroup_size` and raw statistics."""
     result = {metric: np.full(len(rows), np.nan) for metric in METRICS}
@@ -98,7 +107,7 @@ def derive(rows: pd.DataFrame) -> dict[str, np.ndarray]:
         sources = known(driver).dropna(subset="metric")
         for name, source in sources[sources.index.isin(rows.columns)].iterrows():
             factor, _, per_subgroup = source.scale.partition("/")
-            values = _trusted(rows, str(name))[mine] * float(factor)
+            values = trusted(rows, str(name))[mine] * float(factor)
             if per_subgroup:  # nothing is nothing at any width
                 values = np.where(values == 0, 0, values / np.where(width[mine] > 0, width[mine], np.nan))
             so_far = result[source.metric][mine]
@@ -107,11 +116,13 @@ def derive(rows: pd.DataFrame) -> dict[str, np.ndarray]:
     return result
 
 
-def _trusted(rows: pd.DataFrame, name: str) -> np.ndarray:
+def trusted(rows: pd.DataFrame, name: str) -> np.ndarray:
     """A raw statistic, less what its driver is known to get wrong."""
     values = floats(rows[name])
     if name == "Local Memory Size":
         return values % 2**32
+    if name == "GRF registers":
+        return np.where(values == 0, np.nan, values)
     if name == "Scratch Memory Size" and "SENDs" in rows:  # the releases that say "SENDs" never fill it in
         return np.where((values == 0) & rows["SENDs"].notna(), np.nan, values)
     return values

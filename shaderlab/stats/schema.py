@@ -65,8 +65,7 @@ def build(rows: pd.DataFrame) -> pd.DataFrame:
         table["stages"] = table.stages.fillna(per_value(table.executable, stages_of, "string"))
     if table.executable_index.hasnans or table.primary.hasnans:
         pipelines = group_codes(table, SERIES + PIPELINE)
-        position = pd.Series(pipelines).groupby(pipelines, sort=False).cumcount()
-        table["executable_index"] = table.executable_index.fillna(position)
+        table["executable_index"] = table.executable_index.fillna(pd.Series(occurrence(pipelines)))
         counted = primary(table.executable, pipelines) & (table.status == "ok")
         table["primary"] = table.primary.fillna(counted)
     if absent := [metric for metric in METRICS if metric not in given]:
@@ -85,6 +84,17 @@ def checked(stats: pd.DataFrame) -> pd.DataFrame:
     return build(stats)
 
 
+def concat(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    """`pd.concat`, which by itself makes floats of hashes that are signed in one table and unsigned in another."""
+    unsigned = {name for table in tables for name, dtype in table.dtypes.items() if dtype == "UInt64"}
+    for name in unsigned:
+        signed = [
+            name in table and table[name].dtype == "Int64" and not (table[name] < 0).any() for table in tables
+        ]
+        tables = [t.astype({name: "UInt64"}) if cast else t for t, cast in zip(tables, signed, strict=True)]
+    return pd.concat(tables, ignore_index=True)
+
+
 def statistics(table: pd.DataFrame) -> list[str]:
     """The columns that hold raw statistics."""
     return [name for name in table.columns if name not in COLUMNS]
@@ -95,9 +105,30 @@ def group_codes(table: pd.DataFrame, columns: Sequence[str]) -> np.ndarray:
     return table.groupby(list(columns), dropna=False, sort=False).ngroup().to_numpy()
 
 
+def identities(table: pd.DataFrame) -> np.ndarray:
+    """Number the distinct pipelines: by hash, or by name where there is none."""
+    if not table.pipeline_hash.hasnans:
+        return pd.factorize(table.pipeline_hash)[0]
+    names = table[["pipeline", "specialization"]].where(table.pipeline_hash.isna(), axis=0)
+    return group_codes(names.assign(hash=table.pipeline_hash), ["hash", "pipeline", "specialization"])
+
+
+def joint(*codes: np.ndarray) -> np.ndarray:
+    """Number the distinct combinations of non-negative codes from 0, in order of appearance."""
+    result = codes[0].astype(np.int64)
+    for more in codes[1:]:
+        result = pd.factorize(result * (int(more.max(initial=0)) + 1) + more)[0]
+    return result
+
+
 def first_rows(codes: np.ndarray) -> np.ndarray:
     """Where each value first appears."""
     return np.flatnonzero(~pd.Index(codes).duplicated())
+
+
+def occurrence(codes: np.ndarray) -> np.ndarray:
+    """How often each value has appeared before."""
+    return pd.Series(codes).groupby(codes, sort=False).cumcount().to_numpy()
 
 
 def per_value(column: pd.Series, function: Callable[[Any], object], dtype: str) -> pd.Series:
@@ -148,15 +179,17 @@ def _typed(rows: pd.DataFrame, name: str, dtype: str) -> pd.Series:
 
 def _raw(column: pd.Series) -> pd.Series:
     """A raw statistic in the type that its values call for, so that every file format gives the same."""
-    if column.dtype == "Int64":
+    is_hash = "hash" in str(column.name).lower()
+    if column.dtype == ("UInt64" if is_hash else "Int64"):
         return column
     if column.isna().all():
-        return pd.Series(pd.NA, index=column.index, dtype="Int64")
+        return pd.Series(pd.NA, index=column.index, dtype="UInt64" if is_hash else "Int64")
     kind = pd.api.types.infer_dtype(column)
     if kind == "integer":
         present = column.dropna()
-        wide = "UInt64" if present.min() >= 0 else "Float64"
-        return column.astype(wide if present.max() >= 2**63 else "Int64")
+        if present.min() < 0:
+            return column.astype("Int64" if present.max() < 2**63 else "Float64")
+        return column.astype("UInt64" if is_hash or present.max() >= 2**63 else "Int64")
     if kind in ("floating", "mixed-integer-float", "mixed-integer", "integer-na"):
         return pd.to_numeric(column).astype("Float64")
     return column.astype({"boolean": "boolean", "string": "string"}.get(kind, column.dtype))

@@ -1,0 +1,239 @@
+"""CSV files: fossilize-replay's, Radeon GPU Analyzer's and our own, also after a spreadsheet saved them."""
+
+import csv
+import re
+from collections import defaultdict
+from contextlib import suppress
+from os.path import commonprefix
+from pathlib import PurePosixPath
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from ..spirv.stages import RAY_TRACING
+from . import schema
+from .metrics import DRIVERS, infer_driver, known
+from .write import RISKY
+
+_HEADER = re.compile(
+    rb"""(?:^|["',;\t|])\s*(Pipeline hash|USED_VGPRs|pipeline_hash|pipeline)["' ]*([,;\t|])""", re.M
+)
+_LABELS = {"Database": "application", "Pipeline hash": "pipeline_hash", "Executable name": "executable"}
+_DTYPES = {
+    pa.int64(): pd.Int64Dtype(),
+    pa.uint64(): pd.UInt64Dtype(),
+    pa.float64(): pd.Float64Dtype(),
+    pa.bool_(): pd.BooleanDtype(),
+}
+_UNKNOWN = pa.array(["N/A", "n/a", "NA", "<NA>", "NaN", "nan", ""])
+
+
+def read(data: bytes, name: str) -> pd.DataFrame:
+    """Rows for `schema.build`, and a `replay` column where the file holds a pipeline more than once."""
+    found = _HEADER.search(data[: 1 << 16].removeprefix(b"\xef\xbb\xbf"))
+    if not found:
+        raise ValueError(
+            "not a statistics file: expected Parquet, an AMDGPU code object, or a UTF-8 CSV file with a header "
+            "from fossilize-replay, Radeon GPU Analyzer or shaderlab"
+        )
+    marker, separator = found[1], found[2].decode()
+    tables = _tables(data, b"pipeline_hash" if b"pipeline_hash" in data[: 1 << 16] else marker, separator)
+    if marker == b"Pipeline hash":
+        return _fossilize(tables)
+    parts = [_rga(table, name) if marker == b"USED_VGPRs" else _own(table) for table, _ in tables]
+    return schema.concat(parts)
+
+
+def _tables(data: bytes, marker: bytes, separator: str) -> list[tuple[pa.Table, np.ndarray]]:
+    """The text under each distinct header of concatenated files, and which of the files each row is from."""
+    starts, headers, at = [], [], 0
+    while (at := data.find(marker, at)) >= 0:
+        start, at = data.rfind(b"\n", 0, at) + 1, data.find(b"\n", at) + 1 or len(data)
+        line = data[start:at].decode("utf-8-sig").rstrip("\r\n")
+        cells = tuple(cell.strip() for cell in next(csv.reader([line], delimiter=separator)))
+        if marker.decode() in cells:
+            starts.append(start)
+            headers.append(cells)
+    files = defaultdict(list)
+    for number, cells in enumerate(headers):
+        files[cells].append(number)
+    if not files:
+        raise ValueError(f"no header line has a column {marker.decode()!r}")
+    ends, tables = [*starts[1:], len(data)], []
+    for cells, numbers in files.items():
+        if twice := [cell for cell in cells if cell and cells.count(cell) > 1]:
+            raise ValueError(f"the column {twice[0]!r} appears twice")
+        pieces = (memoryview(data)[starts[number] : ends[number]] for number in numbers)
+        names = [str(i) for i in range(len(cells))]
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(b"\n".join([*pieces, b""])),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=1 << 24),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator, newlines_in_values=b'"' in data, invalid_row_handler=_blank
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
+            ),
+        )
+        named = [i for i, cell in enumerate(cells) if cell and not cell.startswith("Unnamed: ")]
+        table = table.select(named).rename_columns([re.sub(f"^'(?={RISKY})", "", cells[i]) for i in named])
+        is_header = _mask(pc.equal(pc.utf8_trim_whitespace(table[marker.decode()]), marker.decode()))
+        filled = np.logical_or.reduce([_mask(column.is_valid()) for column in table.columns])
+        keep = filled & ~is_header
+        file = np.array(numbers).take(np.cumsum(is_header) - 1, mode="clip")
+        tables.append((table.filter(keep), file[keep]))
+    return tables
+
+
+def _blank(row: pyarrow.csv.InvalidRow) -> str:
+    return "error" if row.text.strip(" \t,;") else "skip"
+
+
+def _mask(values: pa.ChunkedArray) -> np.ndarray:
+    return values.fill_null(False).to_numpy()
+
+
+def _text(cells: pa.ChunkedArray) -> pd.Series:
+    return pd.Series(pd.array(cells, dtype="string"))
+
+
+def _values(name: str, cells: pa.ChunkedArray, expect: str | None) -> pd.Series:
+    """A column of integers, floats or flags. Where none of these is expected, other text stays text."""
+    values = _cast(cells, pa.uint64())
+    if values is None:
+        tidy = pc.utf8_trim_whitespace(cells)
+        tidy = pc.if_else(pc.is_in(tidy, _UNKNOWN), None, tidy)
+        values = _cast(tidy, pa.uint64(), pa.int64(), pa.bool_())
+    if values is not None:
+        return values
+    if expect == "whole":  # 2.600 or 2,600 is either a thousands separator or no count, and 1E+19 lost digits
+        exact = pc.match_substring_regex(tidy, r"^(-?\d+([.,](0|00|0{4,}))?|0x[0-9a-fA-F]{1,16})$")
+        if len(wrong := pc.filter(tidy, pc.invert(exact))):
+            raise ValueError(_damaged(name, wrong[0], "a whole number"))
+        return _values(name, pc.replace_substring_regex(tidy, r"[.,]0+$", ""), "number")
+    ambiguous = pc.any(pc.match_substring_regex(tidy, r"^-?[1-9]\d{0,2},\d{3}$")).as_py()
+    values = None if ambiguous else _cast(pc.replace_substring(tidy, ",", "."), pa.float64())
+    if values is not None:
+        return values
+    if expect:
+        wrong = pc.filter(tidy, pc.invert(pc.match_substring_regex(tidy, r"^-?\d{1,19}(\.\d+)?$")))
+        raise ValueError(_damaged(name, (wrong or tidy)[0], "a number or flag"))
+    return _unguarded(cells)
+
+
+def _cast(cells: pa.ChunkedArray, *kinds: pa.DataType) -> pd.Series | None:
+    """The cells as the first of these types that holds them all."""
+    for kind in kinds:
+        with suppress(pa.ArrowInvalid):
+            cells.drop_null()[:100].cast(kind)  # a cast that fails is slow, so fail early
+            values = cells.cast(kind)
+            if kind == pa.uint64() and (pc.max(values).as_py() or 0) < 2**63:
+                values = values.cast(pa.int64(), safe=False)
+            return values.to_pandas(types_mapper=_DTYPES.get)
+    return None
+
+
+def _damaged(column: str, value: object, wanted: str) -> str:
+    return (
+        f"the column {column!r} holds {str(value)[:40]!r}, which is not {wanted}. If a spreadsheet saved this "
+        "file, it turned hashes into floats or formatted numbers: use the original, or import every column as text"
+    )
+
+
+def _unguarded(cells: pa.ChunkedArray) -> pd.Series:
+    if pc.any(pc.starts_with(cells, "'")).as_py():
+        cells = pc.replace_substring_regex(cells, f"^'({RISKY})", r"\1")
+    return _text(cells)
+
+
+def _check_hashes(name: str, hashes: pd.Series, damaged: str) -> None:
+    suspects = hashes[(hashes.str.len() != 16) | ~hashes.str.isalnum()].dropna()
+    if len(wrong := suspects[suspects.str.fullmatch(damaged)]):
+        raise ValueError(_damaged(name, wrong.iloc[0], "a whole hash"))
+
+
+def _statistics(table: pa.Table, driver: str | None, skip: list[str]) -> dict[str, pd.Series]:
+    counts = {"Subgroup size", *(known(driver).index if driver in DRIVERS else [])}
+    names = [name for name in table.column_names if name not in skip]
+    return {name: _values(name, table[name], "whole" if name in counts else None) for name in names}
+
+
+def _own(table: pa.Table) -> pd.DataFrame:
+    if not {"target", "driver"}.intersection(table.column_names):
+        raise ValueError("not a statistics table: it has no `target` or `driver` column")
+    drivers = table["driver"].unique().to_pylist() if "driver" in table.column_names else []
+    numeric = {name for driver in drivers for name in known(driver).index} | set(schema.COLUMNS)
+    columns = {}
+    for name, cells in zip(table.column_names, table.columns, strict=True):
+        expect = "whole" if "hash" in name.lower() else "number"
+        columns[name] = (
+            _unguarded(cells)
+            if name in schema.TEXT
+            else _values(name, cells, expect if name in numeric else None)
+        )
+    if "pipeline_hash" in columns:
+        _check_hashes("pipeline_hash", columns["pipeline_hash"], r"[\d.,]+[eE][+-]\d+|\d+[.,]\d+")
+    return pd.DataFrame(columns, copy=False)
+
+
+def _fossilize(tables: list[tuple[pa.Table, np.ndarray]]) -> pd.DataFrame:
+    parts = []
+    for table, file in tables:
+        for name in _LABELS:
+            if name not in table.column_names or table[name].null_count:
+                raise ValueError(f"every row of fossilize-replay's CSV needs a value for {name!r}")
+        driver = infer_driver(table.column_names)
+        columns = {ours: _text(pc.utf8_trim_whitespace(table[name])) for name, ours in _LABELS.items()}
+        columns |= _statistics(table, driver, [*_LABELS, "Pipeline type"])
+        part = pd.DataFrame(columns, copy=False).rename(columns={"Subgroup size": "subgroup_size"})
+        parts.append(part.assign(driver=pd.Series(driver, part.index, "string"), replay=file))
+    rows = schema.concat(parts)
+    if len(parts) > 1:
+        rows = rows.sort_values("replay", kind="stable", ignore_index=True)
+    _check_hashes("Pipeline hash", rows.pipeline_hash, r"\d+([eE]\d+)?|.*[^0-9a-fA-F].*|.{17,}")
+    hashes = rows.pipeline_hash.str.lower().str.pad(16, fillchar="0")
+    paths = {path: PurePosixPath(path.replace("\\", "/")).parts for path in rows.application.unique()}
+    folder = len(commonprefix([parts[:-1] for parts in paths.values()]))  # as `load` names archives
+    archives = schema.per_value(rows.application, lambda path: "/".join(paths[path][folder:]), "string")
+    stages = schema.per_value(rows.executable, schema.stages_of, "string")
+
+    # A pipeline that comes again is from another replay. Only ray tracing repeats names within one pipeline.
+    pipelines = schema.joint(
+        *(pd.factorize(each, use_na_sentinel=False)[0] for each in (archives, hashes, rows.driver))
+    )
+    files = schema.joint(pipelines, rows.replay.to_numpy())
+    again = schema.occurrence(pipelines[schema.first_rows(files)])[files]
+    unique = (stages.notna() & ~stages.isin(RAY_TRACING)).to_numpy(bool)
+    repeats = schema.occurrence(schema.joint(pipelines, pd.factorize(rows.executable)[0])) * unique
+    replay = np.maximum(again, repeats)
+    position = schema.occurrence(schema.joint(pipelines, replay))
+    return rows.assign(
+        application=archives,
+        pipeline=archives + "#" + hashes,
+        pipeline_hash=hashes,
+        stages=stages,
+        executable_index=position,
+        primary=schema.primary(rows.executable, schema.joint(pipelines, replay)),
+        replay=replay,
+    )
+
+
+def _rga(table: pa.Table, name: str) -> pd.DataFrame:
+    """RGA names each file DEVICE_NAME_STAGE.csv, and says nowhere else which shader it is about."""
+    if "DEVICE" not in table.column_names or table["DEVICE"].null_count:
+        raise ValueError("every row of Radeon GPU Analyzer's CSV needs a value for 'DEVICE'")
+    rows = pd.DataFrame(_statistics(table, "RGA", ["DEVICE"]))
+    devices, path = _text(pc.utf8_trim_whitespace(table["DEVICE"])), PurePosixPath(name)
+    words = [word for word in path.stem.split("_") if word.lower() not in set(devices.str.lower())]
+    stage = words.pop() if len(words) > 1 and schema.stages_of(words[-1]) else "kernel"
+    width = rows.get("WAVEFRONT_SIZE", pd.Series(0, rows.index))
+    return rows.assign(
+        pipeline=(path.parent / ("_".join(words) or "shader")).as_posix(),
+        target=devices,
+        driver="RGA",
+        executable=stage,
+        subgroup_size=width.where(width > 0),
+    )
