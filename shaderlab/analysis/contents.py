@@ -4,8 +4,24 @@ import numpy as np
 import pandas as pd
 
 from ..corpus.corpus import Corpus
-from ..spirv import grammar
+from ..spirv import constants, grammar, op
+from ..spirv.module import Module
 from ..spirv.table import Table, kernel
+
+_SPECIALIZATION = (
+    *(op.EntryPoint, op.ExecutionModeId, op.Name, op.Decorate, op.GroupDecorate, op.Function),
+    *(op.TypeBool, op.TypeInt, op.TypeFloat, op.ConstantComposite, op.SpecConstantComposite),
+    *(op.SpecConstantTrue, op.SpecConstantFalse, op.SpecConstant, op.SpecConstantOp),
+)
+_SPEC_TYPES = {
+    "spec_id": "Int64",
+    "name": "str",
+    "type": "category",
+    "default": "Float64",
+    "sets_workgroup": "boolean",
+    "id": "Int32",
+    "bits": "UInt64",
+}
 
 
 def opcode_column(opcodes: np.ndarray) -> pd.Categorical:
@@ -46,3 +62,54 @@ def opcode_counts(corpus: Corpus) -> pd.DataFrame:
 
     rows, opcodes, counts = map(np.concatenate, zip(*corpus.table.map(count), strict=True))
     return corpus.frame(rows, {"opcode": opcode_column(opcodes), "count": pd.array(counts, "Int64")})
+
+
+def _outline(table: Table) -> Table:
+    """The table with only the instructions that bear on specialization, which are few."""
+    modules, at = table.find(*_SPECIALIZATION)
+    opcodes = table.words[at].astype(np.uint16)
+    marks = [grammar.values("Decoration")[name] for name in ("SpecId", "BuiltIn")]
+    keep = opcodes != op.Decorate
+    keep[~keep] = np.isin(table.words[at[~keep] + 2], marks)
+    length = np.bincount(modules[keep], minlength=table.modules)
+    offsets = (at - table.start[modules])[keep]
+    return table._replace(
+        offsets=offsets, opcodes=opcodes[keep], first=np.cumsum(length) - length, length=length
+    )
+
+
+def _specializable(module: Module) -> list[tuple]:
+    values = constants.Constants(module)
+    sizing = {spec_id for entry in module.entry_points for spec_id in values.workgroup_spec_ids(entry)}
+    return [
+        (
+            c.spec_id,
+            c.name,
+            str(c.type),
+            None if c.default is None else float(c.default),
+            c.spec_id in sizing,
+            c.id,
+            values[c.id],
+        )
+        for c in sorted(constants.spec_constants(module), key=lambda c: c.spec_id)
+    ]
+
+
+def spec_constants(corpus: Corpus) -> pd.DataFrame:
+    """One row per specialization constant, in order of `spec_id`.
+
+    `default` is a number (1 for true), and `bits` its exact pattern. `sets_workgroup` says that the workgroup
+    size depends on the constant, through the WorkgroupSize built-in or LocalSizeId.
+    """
+    counts, rows = np.zeros(corpus.table.modules, np.int64), []
+    slots, _ = corpus.table.find(op.SpecConstant, op.SpecConstantTrue, op.SpecConstantFalse)
+    slots = np.unique(slots)
+    table = _outline(corpus.table.take(slots))
+    for index, slot in enumerate(slots.tolist()):
+        own = _specializable(Module(table, index))
+        counts[slot] = len(own)
+        rows += own
+    columns = zip(
+        _SPEC_TYPES.items(), zip(*rows, strict=True) if rows else [()] * len(_SPEC_TYPES), strict=True
+    )
+    return corpus.frame(counts, {name: pd.array(list(values), kind) for (name, kind), values in columns})
