@@ -1,5 +1,7 @@
 """What modules contain: their opcodes and specialization constants."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -24,15 +26,27 @@ _SPEC_TYPES = {
 }
 
 
-def opcode_column(opcodes: np.ndarray) -> pd.Categorical:
+@kernel
+def _recode(opcodes: np.ndarray, code_of: np.ndarray, present: np.ndarray) -> int:
+    """Replace each opcode by its rank among those present, and list them."""
+    for opcode in opcodes:
+        code_of[opcode] = 1
+    count = 0
+    for opcode in range(len(code_of)):
+        if code_of[opcode]:
+            code_of[opcode], present[count] = count, opcode
+            count += 1
+    for i in range(len(opcodes)):
+        opcodes[i] = code_of[opcodes[i]]
+    return count
+
+
+def opcode_column(runs: Sequence[np.ndarray]) -> pd.Categorical:
     """Opcodes by name. One that is newer than the grammar is "Op" and its number."""
-    seen = np.zeros(1 << 16, np.bool_)
-    seen[opcodes] = True
-    present = np.flatnonzero(seen)
-    codes = np.zeros(1 << 16, np.min_scalar_type(-len(present) - 2))
-    codes[present] = np.arange(len(present))
-    names = pd.Index([grammar.name("Op", opcode) for opcode in present.tolist()], dtype="str")
-    return pd.Categorical.from_codes(codes[opcodes], names, validate=False)
+    codes, present = np.concatenate(runs), np.empty(1 << 16, np.uint16)
+    count = _recode(codes, np.zeros(1 << 16, np.uint16), present)
+    names = pd.Index([grammar.name("Op", opcode) for opcode in present[:count].tolist()], dtype="str")
+    return pd.Categorical.from_codes(codes.view(np.int16) if count < 1 << 15 else codes, names, validate=False)
 
 
 @kernel
@@ -60,8 +74,9 @@ def opcode_counts(corpus: Corpus) -> pd.DataFrame:
         used = _count(run, np.zeros(1 << 16, np.int64), rows, opcodes, counts)
         return rows, opcodes[:used].copy(), counts[:used].copy()
 
-    rows, opcodes, counts = map(np.concatenate, zip(*corpus.table.map(count), strict=True))
-    return corpus.frame(rows, {"opcode": opcode_column(opcodes), "count": pd.array(counts, "Int64")})
+    rows, opcodes, counts = zip(*corpus.table.map(count), strict=True)
+    columns = {"opcode": opcode_column(opcodes), "count": pd.array(np.concatenate(counts), "Int64")}
+    return corpus.frame(np.concatenate(rows), columns)
 
 
 def _outline(table: Table) -> Table:

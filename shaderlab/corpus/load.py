@@ -86,7 +86,7 @@ class _Loader:
         yield from self.content(name, data, path, explicit)
 
     def content(
-        self, name: str, data: Buffer, path: str | None, explicit: bool, depth: int = 0
+        self, name: str, data: Buffer, path: StrPath | None, explicit: bool, depth: int = 0
     ) -> Iterator[Bytes]:
         start, suffix = data[: len(fossilize.MAGIC)], sources.suffix(name)
         if start.startswith(MAGIC_BYTES) and embedded.alone(data):
@@ -157,19 +157,21 @@ class _Loader:
             except _ZIP_ERRORS as error:
                 self.errors.append((full, f"unreadable zip member at byte {member.header_offset}: {error}"))
             else:
-                yield from self.content(full, content, path and str(path), False, depth + 1)
+                yield from self.content(full, content, path, False, depth + 1)
 
     def unpack(self, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
         if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise ValueError("only stored and deflated members are read")  # zipfile cannot bound the others
         with archive.open(member) as stream:
-            if sources.suffix(member.filename) in _UNRELATED and not stream.peek(4).startswith(MAGIC_BYTES):
+            start = stream.read(4)
+            if sources.suffix(member.filename) in _UNRELATED and start not in MAGIC_BYTES:
                 return b""
             if member.file_size > min(self.budget, MAX_MEMBER):
                 raise ValueError(
                     f"it passes the limit of {MAX_MEMBER >> 30} GiB, or {MAX_RATIO} times the zip file"
                 )
             self.budget -= member.file_size
+            stream.seek(0)
             return stream.read(member.file_size)
 
     def inputs(self, arguments: list[Argument]) -> Iterator[Bytes]:

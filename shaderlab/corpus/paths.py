@@ -12,7 +12,7 @@ import re
 import stat
 import sys
 from collections.abc import Callable, Iterator
-from typing import IO, NamedTuple, cast
+from typing import IO, Literal, NamedTuple, cast
 
 Buffer = bytes | mmap.mmap
 _MAPPED = 4 << 20  # larger files are mapped rather than read
@@ -100,7 +100,7 @@ def printable(name: str) -> str:
 
 
 class _Mapped(mmap.mmap):
-    def seekable(self) -> bool:  # zipfile asks, and mmap says only from Python 3.13
+    def seekable(self) -> Literal[True]:  # zipfile asks, and mmap says only from Python 3.13
         return True
 
 

@@ -110,6 +110,7 @@ def _jobs(source: Source) -> list[Job]:
         and not (versioned or hlsl or re.search(r"\bvoid\s+main\b", code))
     ):
         return []
+    parts: list[tuple[str, tuple[str, ...]]]
     if hlsl and not main:
         found = re.findall(r"\w[ \t]+((?:[Mm]ain_?)?([VPCGHDvpcghd][Ss])(?:_?[Mm]ain\w*|_\w+)?)\s*\(", code)
         stage_of = {row[2]: stage for stage, row in _STAGES.items()}

@@ -102,6 +102,8 @@ class Table(NamedTuple):
         parts = min(total // _CHUNK, threads * -(-total // (threads * _RUN)))
         cuts = np.searchsorted(np.cumsum(self.size), np.arange(1, parts) * total / parts)
         runs = [slice(a, b) for a, b in pairwise(sorted({0, *cuts.tolist(), self.modules}))]
+        if threads == 1:
+            return [function(run) for run in runs]
         with ThreadPoolExecutor(threads) as pool:
             return list(pool.map(function, runs))
 

@@ -1,5 +1,6 @@
 """The friendly name that spirv-dis gives each id."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -41,6 +42,8 @@ def name_map(corpus: Corpus) -> pd.DataFrame:
         rows = name_rows(run)
         return rows, _raw_names(rows)
 
+    # Naming a repeated module again is quicker than copying its rows.
+    corpus = replace(corpus, table=corpus.table.take(corpus.slots), slots=np.arange(len(corpus)))
     runs, raw = zip(*corpus.table.map(name), strict=True)
     flags = np.concatenate([rows.flags for rows in runs])
     ids = np.concatenate([rows.ids for rows in runs]).view(np.int32)
@@ -48,7 +51,7 @@ def name_map(corpus: Corpus) -> pd.DataFrame:
         "id": pd.arrays.IntegerArray(ids, np.zeros(len(ids), bool)),
         "name": pd.array(pa.chunked_array([_strings(rows.offsets, rows.text) for rows in runs]), "str"),
         "origin": pd.Categorical.from_codes((flags & COLLIDED - 1).view(np.int8), ORIGINS, validate=False),
-        "opcode": opcode_column(np.concatenate([rows.opcodes for rows in runs])),
+        "opcode": opcode_column([rows.opcodes for rows in runs]),
         "raw_name": pd.array(pa.chunked_array(raw), "str"),
         "collided": pd.arrays.BooleanArray(flags & COLLIDED != 0, np.zeros(len(ids), bool)),
     }

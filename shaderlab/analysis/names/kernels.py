@@ -1,5 +1,8 @@
 """Naming is sequential, since each name depends on those taken before it."""
 
+# Numba's integer types are not Python's.
+# mypy: disable-error-code="assignment, arg-type, return-value"
+
 from typing import NamedTuple
 
 import numpy as np
