@@ -37,7 +37,9 @@ class Corpus:
     def __getitem__(self, which: str | Iterable[str] | Iterable[bool]) -> "Corpus":
         """A subset, by module names or by a mask over the rows of `modules`."""
         chosen = pd.Series([which] if isinstance(which, str) else list(which), dtype=object)
-        if (isinstance(which, pd.Series) and which.dtype.kind == "b") or chosen.map(pd.api.types.is_bool).any():
+        if (isinstance(which, pd.Series) and which.dtype.kind == "b") or chosen.map(
+            pd.api.types.is_bool
+        ).any():
             if len(chosen) != len(self):
                 raise ValueError(f"the mask has {len(chosen)} values for {len(self)} modules")
             mask = pd.Series(which, dtype="boolean").reindex(range(len(self)))
