@@ -45,9 +45,9 @@ def averages(
 ) -> pd.DataFrame:
     """The mean of each common metric for each group. Runs and drivers are never pooled.
 
-    `per="pipeline"` averages the totals of the distinct pipelines that compiled on every target and run of the
-    table (on each by itself if `common` is false), without placeholders unless asked. `pipelines` counts those,
-    `left_out` the others that compiled there, and `missing` those that did not. `spilling` is a share.
+    `per="pipeline"` averages the totals of the distinct pipelines that compiled on every target and run of
+    the table (on each by itself if `common` is false), without placeholders unless asked. `pipelines` counts
+    those, `left_out` the others that compiled there, and `missing` those that did not. `spilling` is a share.
 
     `per="executable"` averages every executable, with repeats and variants, as yuzu does.
     """
@@ -95,7 +95,7 @@ def _block(rows: pd.DataFrame, driver: str | None) -> str:
 
 
 def totals_by(table: pd.DataFrame, split: Sequence[str]) -> pd.DataFrame:
-    """Totals for each series, distinct pipeline and value of `split`, with the codes `series` and `identity`."""
+    """Totals per series, distinct pipeline and value of `split`, with the codes `series` and `identity`."""
     series, identity = schema.group_codes(table, schema.SERIES), schema.identities(table)
     groups = schema.joint(series, identity, *([schema.group_codes(table, split)] if split else []))
     size, ok = int(groups.max(initial=-1)) + 1, (table.status == "ok").to_numpy(bool)
@@ -184,7 +184,7 @@ def in_target_order(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def labels(series: pd.DataFrame) -> list[str]:
-    """A name for each row of distinct series: its target, and its run where that is needed to tell it apart."""
+    """A name for each of these series: its target, and its run where that is needed to tell it apart."""
     name = series.target.fillna(series.driver).fillna("unknown target")
     for column in ("run", "driver", "driver_version"):
         unclear = name.duplicated(keep=False) | (series.target.isna() & (column == "run"))

@@ -10,15 +10,9 @@ import pandas as pd
 
 from . import render, schema
 from .averages import in_target_order, parse_target
-from .pairing import NAMES, Measure, Pairing, pair
+from .pairing import NAMES, Pairing, pair
+from .summary import SUMMARY, is_worse, percent_change, summarise
 
-_TOTALS = "before after percent affected_before affected_after changed_before changed_after helped_by hurt_by"
-_SUMMARY = {
-    **dict.fromkeys(["target", "metric", "statistic", "unit", "better"], "string"),
-    **dict.fromkeys(["shaders", "changed", "helped", "hurt", "from_zero"], "Int64"),
-    **dict.fromkeys([*_TOTALS.split(), "delta_low", "delta_high", "percent_low", "percent_high"], "Float64"),
-    "verdict": "string",
-}
 _THRESHOLD = re.compile(r"\s*(.+?)\s*>\s*(\d+\.?\d*|\.\d+)\s*(%?)\s*(?:@\s*(.+?)\s*)?")
 _COUNTS = {"lost": "pipelines", "gained": "pipelines", "affected": "shaders"}  # and what each is a share of
 
@@ -35,8 +29,9 @@ def compare(
     """Compare two statistics tables, shader by shader, on each target that they share.
 
     Tables of one target each are compared whatever the targets. `on` matches pipelines by "pipeline" (their
-    name) or "pipeline_hash". A pipeline with several names counts once, unless `distinct` is false. `variants`
-    adds the executables that are not primary. `same_loops` leaves out shaders whose loop count changed.
+    name) or "pipeline_hash". A pipeline with several names counts once, unless `distinct` is false.
+    `variants` adds the executables that are not primary. `same_loops` leaves out shaders whose loop count
+    changed.
     """
     if on not in ("pipeline", "pipeline_hash"):
         raise ValueError(f"on must be 'pipeline' or 'pipeline_hash', not {on!r}")
@@ -73,8 +68,8 @@ class Comparison:
     """What `compare` found. Print it, show it in a notebook, or read its tables.
 
     `targets` has a row per target, `summary` per target and metric, `changes` per changed value of a shader,
-    `lost` and `gained` per pipeline or SIMD width on one side only, `affected` per shader that changed at all,
-    and `applications` per application and metric. `notes` says what could not be compared.
+    `lost` and `gained` per pipeline or SIMD width on one side only, `affected` per shader that changed at
+    all, and `applications` per application and metric. `notes` says what could not be compared.
     """
 
     def __init__(
@@ -97,7 +92,7 @@ class Comparison:
             notes = [*found.notes, *_loops(found, same_loops), *_matches(found, before, after)]
             self.notes += [f"{target}: {note}" if len(sides) > 1 else note for note in notes]
             affected = shaders.affected.to_numpy() & counted
-            summary += [{"target": target} | _summarise(each, counted, affected) for each in found.measures]
+            summary += [{"target": target} | summarise(each, counted, affected) for each in found.measures]
             row = {"target": target, "pipelines": found.pipelines[0], "matched": found.pipelines[1]}
             row |= {"shaders": counted.sum(), "affected": affected.sum()}
             row |= {"lost": len(found.lost), "gained": len(found.gained)}
@@ -105,7 +100,7 @@ class Comparison:
                 row |= {f"{side}_{name}": next(iter(table[name].iloc[:1]), pd.NA) for name in schema.SERIES}
             targets.append(row)
         self.targets = pd.DataFrame(targets).convert_dtypes()
-        self.summary = pd.DataFrame(summary, columns=list(_SUMMARY)).astype(_SUMMARY)
+        self.summary = pd.DataFrame(summary, columns=list(SUMMARY)).astype(SUMMARY)
         self.lost = _stack({target: found.lost for target, found in self._pairings.items()})
         self.gained = _stack({target: found.gained for target, found in self._pairings.items()})
 
@@ -151,9 +146,9 @@ class Comparison:
                     pd.DataFrame({"target": target, "application": names, "metric": measure.name} | totals)
                 )
         dtypes = {"target": "string", "application": "string", "metric": "string"}
-        dtypes |= {name: _SUMMARY[name] for name in ("shaders", "changed", "before", "after")}
+        dtypes |= {name: SUMMARY[name] for name in ("shaders", "changed", "before", "after")}
         table = pd.concat([pd.DataFrame(columns=list(dtypes)), *parts], ignore_index=True).astype(dtypes)
-        return table.assign(percent=pd.array(_percent(table.before, table.after), dtype="Float64"))
+        return table.assign(percent=pd.array(percent_change(table.before, table.after), dtype="Float64"))
 
     def find(self, metric: str) -> pd.DataFrame:
         """The rows of `summary` for a common metric or a driver's statistic."""
@@ -167,8 +162,8 @@ class Comparison:
     def failures(self, thresholds: Iterable[str]) -> list[str]:
         """A message for each threshold that a target exceeds. One that cannot be measured is an error.
 
-        "instructions>1%": the total got worse by more than 1%. "spills>0": the regressions add up to more than
-        0, whatever other shaders gained. "lost", "gained" and "affected" count; "@gfx1100" picks one target.
+        "instructions>1%": the total got worse by more than 1%. "spills>0": the regressions add up to more
+        than 0, whatever others gained. "lost", "gained" and "affected" count; "@gfx1100" picks one target.
         """
         messages = []
         for text in [thresholds] if isinstance(thresholds, str) else thresholds:
@@ -187,7 +182,7 @@ class Comparison:
                     count, out_of = (targets.at[target, column] for column in (name, _COUNTS[name]))
                     if not out_of and not count and (name == "affected" or not targets.pipelines.any()):
                         raise ValueError(f"{text!r} cannot be measured on {target}: nothing was compared")
-                    value = float(_percent(out_of, out_of + count)) if relative else count
+                    value = float(percent_change(out_of, out_of + count)) if relative else count
                     what = f"{count:,} {name}"
                 elif targets.at[target, "pipelines"] or not targets.pipelines.any():
                     value, what = self._worsening(text, name, target, bool(relative))
@@ -201,8 +196,8 @@ class Comparison:
         rows = self.find(metric).query("target == @target").dropna(subset="better")
         if rows.empty:
             raise ValueError(
-                f"{text!r} cannot be measured on {target}: no shader has a comparable {metric} on both sides, "
-                "or it has no better direction. Add @TARGET to check one target"
+                f"{text!r} cannot be measured on {target}: no shader has a comparable {metric} on both "
+                "sides, or it has no better direction. Add @TARGET to check one target"
             )
         row = rows.iloc[0]
         if relative:
@@ -225,12 +220,14 @@ class Comparison:
                 rows = np.flatnonzero(
                     found.shaders.counted & (abs(delta) > 0 if only_changed else ~np.isnan(delta))
                 )
-                effect = np.where(delta[rows] == 0, 3, _hurt(measure, delta[rows]) if measure.better else 2)
+                effect = np.where(
+                    delta[rows] == 0, 3, is_worse(measure, delta[rows]) if measure.better else 2
+                )
                 metric = np.full(len(rows), metrics.get_loc(measure.name))
                 parts.append((rows + start, metric, measure.before[rows], measure.after[rows], effect))
             start += len(found.shaders)
         rows, metric, old, new, effect = map(np.concatenate, zip(*parts, strict=True))
-        numbers = {"before": old, "after": new, "delta": new - old, "percent": _percent(old, new)}
+        numbers = {"before": old, "after": new, "delta": new - old, "percent": percent_change(old, new)}
         return (
             self._names.take(rows)
             .reset_index(drop=True)
@@ -244,7 +241,7 @@ class Comparison:
     @cached_property
     def _names(self) -> pd.DataFrame:
         names = _stack({target: found.shaders[NAMES] for target, found in self._pairings.items()})
-        return names.apply(lambda column: pd.Categorical.from_codes(*pd.factorize(column))).astype("category")
+        return pd.DataFrame({name: pd.Categorical.from_codes(*pd.factorize(names[name])) for name in names})
 
     def to_markdown(self) -> str:
         """The findings, to paste into a merge request."""
@@ -290,52 +287,3 @@ def _matches(found: Pairing, before: pd.DataFrame, after: pd.DataFrame) -> list[
         f"Few pipelines match: {matched:,} of {compiled:,}. A capture's hashes change with its shaders; "
         "if only the names changed, try on='pipeline_hash'."
     ]
-
-
-def _hurt(measure: Measure, delta: np.ndarray) -> np.ndarray:
-    return delta > 0 if measure.better == "lower" else delta < 0
-
-
-def _percent(before: object, after: object) -> np.ndarray:
-    """The relative change, which is infinite from 0."""
-    old, new = np.asarray(before, float), np.asarray(after, float)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return np.where(old == new, 0, 100 * (new - old) / abs(old))
-
-
-def _summarise(measure: Measure, counted: np.ndarray, affected: np.ndarray) -> dict[str, object]:
-    valid = counted & ~np.isnan(measure.before)
-    changed = valid & (measure.before != measure.after)
-    row = {
-        "metric": measure.name,
-        "statistic": measure.statistic,
-        "unit": measure.unit,
-        "better": measure.better,
-    }
-    totals = {"shaders": valid.sum(), "changed": changed.sum()}
-    for prefix, mask in (("", valid), ("affected_", valid & affected), ("changed_", changed)):
-        rows = np.flatnonzero(mask)
-        totals |= {f"{prefix}before": measure.before[rows].sum(), f"{prefix}after": measure.after[rows].sum()}
-    old = measure.before[changed]
-    delta = measure.after[changed] - old
-    totals |= {"percent": float(_percent(totals["before"], totals["after"])), "from_zero": (old == 0).sum()}
-    if measure.better:
-        hurt = _hurt(measure, delta)
-        totals |= {"helped": (~hurt).sum(), "helped_by": abs(delta[~hurt]).sum()}
-        totals |= {"hurt": hurt.sum(), "hurt_by": abs(delta[hurt]).sum()}
-    verdict = "inconclusive" if len(delta) else "unchanged"
-    if len(delta) > 3:
-        relative = np.where(old == 0, 0, _percent(old, old + delta))
-        bounds = np.array([*_interval(delta), *_interval(relative)])
-        totals |= dict(zip(("delta_low", "delta_high", "percent_low", "percent_high"), bounds, strict=True))
-        if measure.better and ((bounds > 0).all() or (bounds < 0).all()):
-            verdict = "hurt" if _hurt(measure, bounds)[0] else "helped"
-    return {**row, **totals, "verdict": verdict}
-
-
-def _interval(values: np.ndarray) -> tuple[float, float]:
-    """Student's 95% interval of the mean."""
-    from scipy.special import stdtrit
-
-    half = stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / np.sqrt(len(values))
-    return values.mean() - half, values.mean() + half

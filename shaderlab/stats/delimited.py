@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import suppress
 from os.path import commonprefix
 from pathlib import PurePosixPath
@@ -19,7 +19,7 @@ from .metrics import DRIVERS, infer_driver, known
 from .write import RISKY
 
 _HEADER = re.compile(
-    rb"""(?:^|["',;\t|])\s*(Pipeline hash|USED_VGPRs|pipeline_hash|pipeline)["' ]*([,;\t|])""", re.M
+    rb"""(?:^|["',;\t|]) ?(Pipeline hash|USED_VGPRs|pipeline_hash|pipeline)["' ]*([,;\t|])""", re.M
 )
 _LABELS = {"Database": "application", "Pipeline hash": "pipeline_hash", "Executable name": "executable"}
 _DTYPES = {
@@ -36,10 +36,11 @@ def read(data: bytes, name: str) -> pd.DataFrame:
     found = _HEADER.search(data[: 1 << 16].removeprefix(b"\xef\xbb\xbf"))
     if not found:
         raise ValueError(
-            "not a statistics file: expected Parquet, an AMDGPU code object, or a UTF-8 CSV file with a header "
-            "from fossilize-replay, Radeon GPU Analyzer or shaderlab"
+            "not a statistics file: expected Parquet, an AMDGPU code object, or a UTF-8 CSV file with a "
+            "header from fossilize-replay, Radeon GPU Analyzer or shaderlab"
         )
     marker, separator = found[1], found[2].decode()
+    data = data if b"\n" in data else data.replace(b"\r", b"\n")
     tables = _tables(data, b"pipeline_hash" if b"pipeline_hash" in data[: 1 << 16] else marker, separator)
     if marker == b"Pipeline hash":
         return _fossilize(tables)
@@ -62,15 +63,19 @@ def _tables(data: bytes, marker: bytes, separator: str) -> list[tuple[pa.Table, 
         files[cells].append(number)
     if not files:
         raise ValueError(f"no header line has a column {marker.decode()!r}")
+    if any(
+        len(list(filter(None, line.split(separator.encode())))) > 6 for line in data[: starts[0]].splitlines()
+    ):
+        raise ValueError("there are rows of data before the first header")
     ends, tables = [*starts[1:], len(data)], []
     for cells, numbers in files.items():
-        if twice := [cell for cell in cells if cell and cells.count(cell) > 1]:
+        if twice := [cell for cell, count in Counter(cells).items() if cell and count > 1]:
             raise ValueError(f"the column {twice[0]!r} appears twice")
         pieces = (memoryview(data)[starts[number] : ends[number]] for number in numbers)
         names = [str(i) for i in range(len(cells))]
         table = pyarrow.csv.read_csv(
             pa.BufferReader(b"\n".join([*pieces, b""])),
-            pyarrow.csv.ReadOptions(column_names=names, block_size=1 << 24),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=1 << 22),
             pyarrow.csv.ParseOptions(
                 delimiter=separator, newlines_in_values=b'"' in data, invalid_row_handler=_blank
             ),
@@ -100,27 +105,26 @@ def _text(cells: pa.ChunkedArray) -> pd.Series:
     return pd.Series(pd.array(cells, dtype="string"))
 
 
-def _values(name: str, cells: pa.ChunkedArray, expect: str | None) -> pd.Series:
-    """A column of integers, floats or flags. Where none of these is expected, other text stays text."""
-    values = _cast(cells, pa.uint64())
-    if values is None:
-        tidy = pc.utf8_trim_whitespace(cells)
-        tidy = pc.if_else(pc.is_in(tidy, _UNKNOWN), None, tidy)
-        values = _cast(tidy, pa.uint64(), pa.int64(), pa.bool_())
-    if values is not None:
+def _values(name: str, cells: pa.ChunkedArray, numeric: bool) -> pd.Series:
+    """A column of integers, floats or flags. Other text stays text, unless the column must be `numeric`."""
+    if (values := _cast(cells, pa.uint64())) is not None:
         return values
-    if expect == "whole":  # 2.600 or 2,600 is either a thousands separator or no count, and 1E+19 lost digits
-        exact = pc.match_substring_regex(tidy, r"^(-?\d+([.,](0|00|0{4,}))?|0x[0-9a-fA-F]{1,16})$")
-        if len(wrong := pc.filter(tidy, pc.invert(exact))):
-            raise ValueError(_damaged(name, wrong[0], "a whole number"))
-        return _values(name, pc.replace_substring_regex(tidy, r"[.,]0+$", ""), "number")
-    ambiguous = pc.any(pc.match_substring_regex(tidy, r"^-?[1-9]\d{0,2},\d{3}$")).as_py()
-    values = None if ambiguous else _cast(pc.replace_substring(tidy, ",", "."), pa.float64())
-    if values is not None:
+    tidy = pc.utf8_trim_whitespace(cells)
+    tidy = pc.if_else(pc.is_in(tidy, _UNKNOWN), None, tidy)
+    if (values := _cast(tidy, pa.uint64(), pa.int64(), pa.bool_())) is not None:
         return values
-    if expect:
-        wrong = pc.filter(tidy, pc.invert(pc.match_substring_regex(tidy, r"^-?\d{1,19}(\.\d+)?$")))
-        raise ValueError(_damaged(name, (wrong or tidy)[0], "a number or flag"))
+    distinct = _text(tidy.unique()).dropna()
+    other = distinct[~distinct.str.fullmatch(r"-?\d+")]
+    if numeric and len(other) and other.str.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}").all():
+        raise ValueError(_damaged(name, other.iloc[0], "clearly a fraction or clearly thousands"))
+    values = _cast(
+        pc.replace_substring(tidy, ",", ".") if other.str.contains(",").any() else tidy, pa.float64()
+    )
+    if values is not None and not (numeric and "hash" in name.lower() and values.max() > 2**53):
+        return values
+    if numeric:
+        wrong = other[~other.str.fullmatch(r"-?\d+[.,]\d+|0x\w+")]
+        raise ValueError(_damaged(name, next(iter([*wrong, *distinct])), "a number with all its digits"))
     return _unguarded(cells)
 
 
@@ -138,8 +142,8 @@ def _cast(cells: pa.ChunkedArray, *kinds: pa.DataType) -> pd.Series | None:
 
 def _damaged(column: str, value: object, wanted: str) -> str:
     return (
-        f"the column {column!r} holds {str(value)[:40]!r}, which is not {wanted}. If a spreadsheet saved this "
-        "file, it turned hashes into floats or formatted numbers: use the original, or import every column as text"
+        f"the column {column!r} holds {str(value)[:40]!r}, which is not {wanted}. A spreadsheet turns hashes "
+        "into floats and reformats numbers: use the original file, or import every column as text"
     )
 
 
@@ -158,22 +162,25 @@ def _check_hashes(name: str, hashes: pd.Series, damaged: str) -> None:
 def _statistics(table: pa.Table, driver: str | None, skip: list[str]) -> dict[str, pd.Series]:
     counts = {"Subgroup size", *(known(driver).index if driver in DRIVERS else [])}
     names = [name for name in table.column_names if name not in skip]
-    return {name: _values(name, table[name], "whole" if name in counts else None) for name in names}
+    return {name: _values(name, table[name], name in counts) for name in names}
+
+
+def _require(table: pa.Table, names: list[str]) -> None:
+    for name in names:
+        if name not in table.column_names or table[name].null_count:
+            raise ValueError(f"every row needs a value for {name!r}")
 
 
 def _own(table: pa.Table) -> pd.DataFrame:
+    _require(table, ["pipeline"])
     if not {"target", "driver"}.intersection(table.column_names):
         raise ValueError("not a statistics table: it has no `target` or `driver` column")
     drivers = table["driver"].unique().to_pylist() if "driver" in table.column_names else []
     numeric = {name for driver in drivers for name in known(driver).index} | set(schema.COLUMNS)
-    columns = {}
-    for name, cells in zip(table.column_names, table.columns, strict=True):
-        expect = "whole" if "hash" in name.lower() else "number"
-        columns[name] = (
-            _unguarded(cells)
-            if name in schema.TEXT
-            else _values(name, cells, expect if name in numeric else None)
-        )
+    columns = {
+        name: _unguarded(cells) if name in schema.TEXT else _values(name, cells, name in numeric)
+        for name, cells in zip(table.column_names, table.columns, strict=True)
+    }
     if "pipeline_hash" in columns:
         _check_hashes("pipeline_hash", columns["pipeline_hash"], r"[\d.,]+[eE][+-]\d+|\d+[.,]\d+")
     return pd.DataFrame(columns, copy=False)
@@ -182,9 +189,7 @@ def _own(table: pa.Table) -> pd.DataFrame:
 def _fossilize(tables: list[tuple[pa.Table, np.ndarray]]) -> pd.DataFrame:
     parts = []
     for table, file in tables:
-        for name in _LABELS:
-            if name not in table.column_names or table[name].null_count:
-                raise ValueError(f"every row of fossilize-replay's CSV needs a value for {name!r}")
+        _require(table, list(_LABELS))
         driver = infer_driver(table.column_names)
         columns = {ours: _text(pc.utf8_trim_whitespace(table[name])) for name, ours in _LABELS.items()}
         columns |= _statistics(table, driver, [*_LABELS, "Pipeline type"])
@@ -223,8 +228,7 @@ def _fossilize(tables: list[tuple[pa.Table, np.ndarray]]) -> pd.DataFrame:
 
 def _rga(table: pa.Table, name: str) -> pd.DataFrame:
     """RGA names each file DEVICE_NAME_STAGE.csv, and says nowhere else which shader it is about."""
-    if "DEVICE" not in table.column_names or table["DEVICE"].null_count:
-        raise ValueError("every row of Radeon GPU Analyzer's CSV needs a value for 'DEVICE'")
+    _require(table, ["DEVICE"])
     rows = pd.DataFrame(_statistics(table, "RGA", ["DEVICE"]))
     devices, path = _text(pc.utf8_trim_whitespace(table["DEVICE"])), PurePosixPath(name)
     words = [word for word in path.stem.split("_") if word.lower() not in set(devices.str.lower())]

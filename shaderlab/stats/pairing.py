@@ -68,9 +68,9 @@ def pair(before: pd.DataFrame, after: pd.DataFrame, on: str, distinct: bool, var
     part = np.where(extra, 2 * name + 2, np.where(whole, 0, 2 * stage + 1))
     used = np.flatnonzero(counted | extra)
     slots = schema.joint(key[used], part[used])
-    sides = [
-        (used[mask] - start, slots[mask]) for mask, start in ((~late[used], 0), (late[used], len(before)))
-    ]
+    order = np.argsort(slots, kind="stable")
+    old, new = order[~late[used[order]]], order[late[used[order]]]
+    sides = [(used[old], slots[old]), (used[new] - len(before), slots[new])]
     size = int(slots.max(initial=-1)) + 1
     heads = np.zeros((2, size), np.int64)
     heads[late[used][::-1].astype(int), slots[::-1]] = used[::-1]
@@ -126,7 +126,7 @@ def _measures(
 
     def add(name: str, statistic: str, values: list[np.ndarray], how: str, *meaning: str | None) -> None:
         old, new = (
-            side[rows][np.argsort(slots)] if len(slots) == size else combine(side[rows], slots, size, how)
+            side[rows] if len(slots) == size else combine(side[rows], slots, size, how)
             for side, (rows, slots) in zip(values, sides, strict=True)
         )
         unknown = np.isnan(old) | np.isnan(new)

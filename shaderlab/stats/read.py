@@ -1,5 +1,6 @@
 """Statistics from files, known by their content."""
 
+import csv
 import glob
 import os
 from collections.abc import Sequence
@@ -18,10 +19,10 @@ Labels = str | Sequence[str | None] | None
 
 
 def read_stats(*paths: StrPath, target: Labels = None, run: Labels = None) -> pd.DataFrame:
-    """Read fossilize-replay and Radeon GPU Analyzer CSV, AMDGPU code objects, and tables that shaderlab saved.
+    """Read fossilize-replay and Radeon GPU Analyzer CSV, AMDGPU code objects, and our own saved tables.
 
-    Paths are files, folders or globs. `target` names the chip where a file does not. Each file is a run of its
-    own, or for RGA and code objects each folder, unless `run` names it. Both take one value, or one per path.
+    Paths are files, folders or globs. `target` names the chip where a file does not. Each file is a run, or
+    for RGA and code objects each folder, unless `run` names it. Both take one value, or one per path.
     """
     if len(paths) == 1 and isinstance(paths[0], list | tuple):
         paths = tuple(paths[0])
@@ -44,7 +45,7 @@ def read_stats(*paths: StrPath, target: Labels = None, run: Labels = None) -> pd
             parts.append(
                 (origin, _labelled(rows, origin.name if origin == folder else file.stem, chip, label))
             )
-        except (ValueError, pa.ArrowException, OSError) as error:
+        except (ValueError, csv.Error, pa.ArrowException, OSError) as error:
             raise ValueError(f"{file}: {error}") from error
     return _joined(parts, root, named=run is not None)
 

@@ -85,7 +85,7 @@ def checked(stats: pd.DataFrame) -> pd.DataFrame:
 
 
 def concat(tables: list[pd.DataFrame]) -> pd.DataFrame:
-    """`pd.concat`, which by itself makes floats of hashes that are signed in one table and unsigned in another."""
+    """`pd.concat`, which by itself makes floats of a column that is signed here and unsigned there."""
     unsigned = {name for table in tables for name, dtype in table.dtypes.items() if dtype == "UInt64"}
     for name in unsigned:
         signed = [

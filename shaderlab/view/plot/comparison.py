@@ -50,7 +50,7 @@ def changes(comparison: Comparison, metric: str | None = None, *, ax: Axes | Non
     reach = min(changed.percent.abs().max(), 100)
     for effect, rows in changed.groupby("effect"):
         shares, label = floats(rows.percent).clip(-reach, reach), f"{effect} ({len(rows):,})"
-        ax.hist(shares, 50, (-reach, reach), color=_COLOURS[str(effect)], label=label)
+        ax.hist(shares, 50, range=(-reach, reach), color=_COLOURS[str(effect)], label=label)
     beyond = (changed.percent.abs() > reach).sum()
     note = f" (the outermost bars include {beyond:,} beyond 100% or from 0)" if beyond else ""
     ax.set(xlabel=f"change{note}", ylabel="shaders")

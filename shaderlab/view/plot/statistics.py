@@ -129,7 +129,7 @@ def _totals(
 def _rows(
     ax: Axes | None, heads: pd.DataFrame, metric: str | None, width: float = 8
 ) -> tuple[Axes, np.ndarray, list[str]]:
-    """Axes with a row for each target, under a heading for each vendor and unit. Also each row's y and colour."""
+    """Axes with a row per target, under a heading per vendor and unit. Also each row's y and colour."""
     ticks: list[str] = []
     y, colours, heading = [], [], None
     for row, name in zip(heads[["architecture", "driver"]].to_dict("records"), labels(heads), strict=True):
