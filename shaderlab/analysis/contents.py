@@ -46,7 +46,9 @@ def opcode_column(runs: Sequence[np.ndarray]) -> pd.Categorical:
     codes, present = np.concatenate(runs), np.empty(1 << 16, np.uint16)
     count = _recode(codes, np.zeros(1 << 16, np.uint16), present)
     names = pd.Index([grammar.name("Op", opcode) for opcode in present[:count].tolist()], dtype="str")
-    return pd.Categorical.from_codes(codes.view(np.int16) if count < 1 << 15 else codes, names, validate=False)
+    return pd.Categorical.from_codes(
+        codes.view(np.int16) if count < 1 << 15 else codes, names, validate=False
+    )
 
 
 @kernel

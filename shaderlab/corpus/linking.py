@@ -1,4 +1,8 @@
-"""OpenGL matches stages by name, and Vulkan by number. glslang numbers each stage alone; this aligns them."""
+"""Locations and bindings for sources that were not written for Vulkan.
+
+OpenGL matches stages by name, and both OpenGL and HLSL number each kind of resource separately. glslang
+numbers each stage alone, so its choices neither match nor stay apart.
+"""
 
 import re
 from collections.abc import Sequence
@@ -14,10 +18,11 @@ _EXPLICIT = re.compile(r"\blocation\s*=[^;{)]{0,200}\)([^;{]{0,200})")
 class _Stage:
     """A module whose decorations can be changed in place."""
 
-    def __init__(self, spirv: bytes, text: str) -> None:
+    def __init__(self, spirv: bytes, glsl: str | None) -> None:
         self.module = Module(decode_one(spirv))
         self.shader = reflect.Shader(self.module, self.module.entry_points[0])
-        self.explicit = set(re.findall(r"\w+", " ".join(_EXPLICIT.findall(text))))
+        self.explicit = set(re.findall(r"\w+", " ".join(_EXPLICIT.findall(glsl or ""))))
+        self.by_name = glsl is not None  # HLSL matches varyings by their order, which glslang keeps
         self.word = {
             (inst.args[0], grammar.name("Decoration", inst.args[1])): inst.offset + 3
             for inst in self.module.all(op.Decorate)
@@ -34,7 +39,9 @@ class _Stage:
 
     def locate(self, storage: str, offered: dict[str, range]) -> dict[str, range]:
         """Give variables the locations of their namesakes, else their explicit ones, else unused ones."""
-        variables = [v for v in self.shader.variables(storage) if (v.id, "Location") in self.word]
+        variables = [
+            v for v in self.shader.variables(storage) if self.by_name and (v.id, "Location") in self.word
+        ]
         placed, free = {}, max((own.stop for own in offered.values()), default=0)
         for variable in sorted(variables, key=lambda v: (self.name(v) not in self.explicit, v.id)):
             name, word = self.name(variable), self.word[variable.id, "Location"]
@@ -71,8 +78,8 @@ class _Stage:
             self.module.words[word] = bindings[key]
 
 
-def link(binaries: Sequence[bytes], texts: Sequence[str]) -> list[bytes]:
-    """Renumber the locations and bindings of the stages that share a stem, given their sources."""
+def link(binaries: Sequence[bytes], texts: Sequence[str | None]) -> list[bytes]:
+    """Renumber the locations and bindings of the stages that share a stem, given their GLSL (None for HLSL)."""
     try:
         members = [_Stage(*pair) for pair in zip(binaries, texts, strict=True)]
         bindings: dict[tuple[int, str], int] = {}

@@ -173,7 +173,7 @@ def _glslang(job: Job, text: str, flags: Sequence[str]) -> bytes:
 
 
 def _compile(job: Job, options: list[str]) -> tuple[bytes, bool] | str:
-    """SPIR-V and whether glslang had to choose its locations and bindings, or else the error."""
+    """SPIR-V and whether its locations and bindings may need renumbering, or else the error."""
     text, bare = _BARE_INCLUDE.subn(r'\1"\2"', job.source.text)
     flags = [*job.flags, *options]
     if bare:  # OpenGL frameworks write includes without quotes, from a resource folder further up
@@ -182,7 +182,7 @@ def _compile(job: Job, options: list[str]) -> tuple[bytes, bool] | str:
         flags.append("-P#extension GL_GOOGLE_include_directive : enable")
     try:
         if job.hlsl:
-            return _glslang(job, text, ["-D", "--hlsl-iomap", *_RELAXED[1:], *flags]), False
+            return _glslang(job, text, ["-D", "--hlsl-iomap", *_RELAXED[1:], *flags]), True
         if old := _OLD_VERSION.search(text):
             flags += ["--glsl-version", "310es" if old[1] == "300" else "140"]
         with suppress(ValueError):
@@ -221,8 +221,8 @@ def compile_all(
             failures += [(job.name, job.source, result) for job, result in done if isinstance(result, str)]
             built = [(job, *result) for job, result in done if not isinstance(result, str)]
             binaries = [spirv for _, spirv, _ in built]
-            if any(relaxed for *_, relaxed in built):
-                binaries = link(binaries, [job.source.text for job, *_ in built])
+            if any(loose for *_, loose in built):
+                binaries = link(binaries, [None if job.hlsl else job.source.text for job, *_ in built])
             yield from (
                 (job.name, job.source, spirv) for (job, *_), spirv in zip(built, binaries, strict=True)
             )

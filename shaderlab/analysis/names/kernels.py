@@ -6,9 +6,10 @@
 from typing import NamedTuple
 
 import numpy as np
+from numba import njit
 
 from ...spirv import grammar, op
-from ...spirv.table import RESULT_AT, Table, kernel
+from ...spirv.table import RESULT_AT, Table
 from . import rules as r
 
 LONGEST = 256  # a longer suggestion gives way to the id's number
@@ -17,12 +18,29 @@ COLLIDED, HAS_RAW = 8, 16  # flags beside the origin
 _BUILT_IN = grammar.values("Decoration")["BuiltIn"]
 _ID, _BEGIN, _END, _FLAGS, _COUNTER, _SOURCE = range(6)  # the record of a name
 
+# Nothing here allocates, so reference counts are off: they would cost more than the naming.
+kernel = njit(cache=True, nogil=True, _nrt=False)
+inlined = njit(forceinline=True, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+
 
 class Survey(NamedTuple):
     stop: np.ndarray  # per module: from this instruction on, every id is named by its number
     numeric: np.ndarray  # per module: an OpName starts with a digit, so even numbers can collide
-    values: np.ndarray  # per OpConstant: its literal
+    values: np.ndarray  # per OpConstant: its row of `literals`
     literals: np.ndarray  # the arguments of `rules.literal`, with few repeats
+    recent: np.ndarray  # rows of `literals`, by hash
+    defined: np.ndarray  # per id: its instruction plus 1. Stale entries fall outside the module
+
+
+class Names(NamedTuple):
+    """The names given so far in one module."""
+
+    record_of: np.ndarray  # per id. Never cleared: an entry counts only if its record points back
+    records: np.ndarray
+    taken: np.ndarray  # records, by the hash of their name
+    text: np.ndarray
+    literal_text: np.ndarray
+    literal_at: np.ndarray
 
 
 class Rows(NamedTuple):
@@ -35,28 +53,30 @@ class Rows(NamedTuple):
     raw: np.ndarray  # the OpName of each row with HAS_RAW, and a NUL. Empty where not wanted
 
 
-@kernel
-def _survey(
-    table: Table,
-    rule: np.ndarray,
-    result_at: np.ndarray,
-    out: Survey,
-    rows: Rows,
-    defined: np.ndarray,
-    recent: np.ndarray,
-) -> tuple[int, int]:
-    """Fill in `out`, and list the ids where `rows.counts` is -1. Returns the numbers of literals and rows.
+@inlined
+def _literal(words: np.ndarray, at: int, type_at: int, survey: Survey, count: int) -> int:
+    """The row of `literals` for an OpConstant: a recent equal one, or else row `count`, newly written."""
+    opcode, width, variant = 0, 0, -1
+    if type_at:
+        opcode, width = words[type_at] & 0xFFFF, words[type_at + 2]
+        variant = words[type_at + 3] if words[type_at] >> 16 > 3 else -1
+    low, high = np.int64(words[at + 3]), np.int64(words[at + 4] if words[at] >> 16 > 4 else 0)
+    key = (np.int64(opcode), np.int64(width), np.int64(variant), low, high)
+    slot = (low + high * 31 + (opcode + width + variant) * 65599) * 0x9E3779B1 >> 24 & len(survey.recent) - 1
+    known = survey.recent[slot] < count
+    for k in range(5):
+        known = known and survey.literals[survey.recent[slot], k] == key[k]
+        survey.literals[count, k] = key[k]
+    if not known:
+        survey.recent[slot] = count
+    return survey.recent[slot]
 
-    `defined` holds each id's instruction plus 1. Entries from other modules fall outside this one's range.
-    """
-    offsets, opcodes, literals, ids, row_opcodes = (
-        table.offsets,
-        table.opcodes,
-        out.literals,
-        rows.ids,
-        rows.opcodes,
-    )
-    row = constants = distinct = 0
+
+@kernel
+def _survey(table: Table, rule: np.ndarray, result_at: np.ndarray, survey: Survey, rows: Rows) -> int:
+    """Fill in `survey`, and list the ids where `rows.counts` is -1. Returns the number of literals."""
+    offsets, opcodes, defined, one = table.offsets, table.opcodes, survey.defined, np.uint64(1)
+    row = constants = literals = np.int64(0)
     for m in range(len(table.start)):
         words, listing, before = table.words[table.start[m] :], rows.counts[m] < 0, row
         first, last = np.uint64(table.first[m]), np.uint64(table.first[m] + table.length[m])
@@ -66,46 +86,31 @@ def _survey(
             if result_at[opcode] and (listing or rule[opcode]):
                 result = words[at + result_at[opcode]]
                 if not first < defined[result] <= i:
-                    defined[result] = i + np.uint64(1)
+                    defined[result] = i + one
                     if listing:
-                        ids[row], row_opcodes[row] = result, opcode
+                        rows.ids[row], rows.opcodes[row] = result, opcode
                         row += 1
-            if not rule[opcode]:
-                continue
-            stop = i + np.uint64(1)
-            if opcode == op.Name:
-                numeric |= 48 <= words[at + 2] & 0xFF <= 57
-            elif opcode == op.Constant:
-                kind, width, variant = 0, 0, -1
-                j = defined[words[at + 1]] - np.uint64(1) if words[at + 1] < len(defined) else i
-                if first <= j < i and (opcodes[j] == op.TypeInt or opcodes[j] == op.TypeFloat):
-                    kind, width = opcodes[j], words[offsets[j] + 2]
-                    variant = words[offsets[j] + 3] if words[offsets[j]] >> 16 > 3 else -1
-                low, high = np.int64(words[at + 3]), np.int64(words[at + 4] if words[at] >> 16 > 4 else 0)
-                key = (np.int64(kind), np.int64(width), np.int64(variant), low, high)
-                slot = ((low + high * 31 + (kind + width + variant) * 65599) * 0x9E3779B1 >> 24) & (
-                    len(recent) - 1
-                )
-                known = recent[slot] < distinct
-                for k in range(5):
-                    known = known and literals[recent[slot], k] == key[k]
-                    literals[distinct, k] = key[k]
-                if not known:
-                    recent[slot] = distinct
-                    distinct += 1
-                out.values[constants] = recent[slot]
-                constants += 1
-        out.stop[m], out.numeric[m] = last if numeric else stop, numeric
+            if rule[opcode]:
+                stop = i + one
+                if opcode == op.Name:
+                    numeric |= 48 <= words[at + 2] & 0xFF <= 57
+                elif opcode == op.Constant:
+                    j = defined[words[at + 1]] - one if words[at + 1] < len(defined) else i
+                    typed = first <= j < i and (opcodes[j] == op.TypeInt or opcodes[j] == op.TypeFloat)
+                    own = _literal(words, at, offsets[j] if typed else 0, survey, literals)
+                    survey.values[constants] = own
+                    constants, literals = constants + 1, literals + (own == literals)
+        survey.stop[m], survey.numeric[m] = last if numeric else stop, numeric
         if listing:
             rows.counts[m] = row - before
-    return distinct, row
+    return literals
 
 
-@kernel
+@inlined
 def _decimal(out: np.ndarray, at: int, value: int) -> int:
+    """Append a number."""
     number, ten = np.uint32(value), np.uint32(10)
-    at += 1 + (number > 9) + (number > 99) + (number > 999)
-    limit = 10_000
+    at, limit = at + 1 + (number > 9) + (number > 99) + (number > 999), 10_000
     while number >= limit:
         at, limit = at + 1, limit * 10
     digit = np.uint64(at)
@@ -117,13 +122,84 @@ def _decimal(out: np.ndarray, at: int, value: int) -> int:
             return at
 
 
-@kernel
+@inlined
 def _copy(out: np.ndarray, at: int, source: np.ndarray, begin: int, end: int) -> int:
     """Append bytes, up to `end` or a NUL."""
     while begin < end and source[np.uint64(begin)]:
         out[np.uint64(at)] = source[np.uint64(begin)]
         at, begin = at + 1, begin + 1
     return at
+
+
+@inlined
+def _record(names: Names, count: int, id: int) -> int:
+    """An id's record among the first `count`, or -1."""
+    own = np.int64(names.record_of[id]) if id < len(names.record_of) else count
+    return own if own < count and names.records[own, _ID] == id else -1
+
+
+@inlined
+def _select(words: np.ndarray, at: int, result_at: np.ndarray, vocabulary: np.ndarray) -> tuple[int, int]:
+    """The key of an instruction's rule, and the id that it names, or 0."""
+    key, size = np.int64(words[at] & 0xFFFF), words[at] >> 16
+    where = np.int64(result_at[key])
+    if key == op.Name:
+        where = 1
+    elif key == op.Decorate and size > 3 and words[at + 2] == _BUILT_IN and words[at + 3] < r.OTHER:
+        where = 1 if vocabulary[r.BUILT_IN_WORDS, words[at + 3]] else 0
+    elif key == op.TypeInt and not words[at + 3]:
+        key = r.UNSIGNED
+    elif key == op.TypeFloat and size > 3 and words[at + 3] < r.OTHER:
+        key = r.ENCODED if vocabulary[r.ENCODING_WORDS, words[at + 3]] else key
+    return key, np.int64(words[at + where]) if where else 0
+
+
+@inlined
+def _append(what: int, word: int, rules: r.Rules, names: Names, count: int, end: int) -> int:
+    """Carry out one step of a rule."""
+    if what == r.TEXT:
+        return _copy(names.text, end, rules.text, word, len(rules.text))
+    if what == r.VALUE:
+        return _copy(names.text, end, names.literal_text, names.literal_at[word], len(names.literal_text))
+    own = _record(names, count, word) if what == r.NAME else -1
+    if own >= 0:
+        return _copy(names.text, end, names.text, names.records[own, _BEGIN], names.records[own, _END])
+    if what >= r.VOCABULARY:
+        known = word < r.OTHER and rules.vocabulary[what - r.VOCABULARY, word] > 0
+        begin = np.int64(rules.vocabulary[what - r.VOCABULARY, word if known else r.OTHER])
+        end = _copy(names.text, end, rules.text, begin, len(rules.text))
+        if known:
+            return end
+    return _decimal(names.text, end, word)
+
+
+@inlined
+def _claim(names: Names, mask: int, count: int, begin: int, end: int) -> int:
+    """Take a name for record `count`, with a suffix if need be. Returns its new end.
+
+    The first holder of a name counts the suffixes tried, so that none is tried twice.
+    """
+    text, taken, records, stem, holder = names.text, names.taken, names.records, end, -1
+    while True:
+        code = 0
+        for k in range(begin, end):
+            code = (code + text[np.uint64(k)]) * 0x1E3779B97F4A7C15
+        slot = code >> 32 & mask
+        while taken[slot] >= 0:
+            shift = records[taken[slot], _BEGIN] - begin
+            same, k = records[taken[slot], _END] - shift == end, begin
+            while same and k < end:
+                same, k = text[k] == text[k + shift], k + 1
+            if same:
+                break
+            slot = slot + 1 & mask
+        if taken[slot] < 0:
+            taken[slot] = count
+            return end
+        holder = taken[slot] if holder < 0 else holder
+        text[stem] = 95  # _
+        end = _decimal(text, stem + 1, records[holder, _COUNTER])
+        records[holder, _COUNTER] += 1
 
 
 @kernel
@@ -133,129 +209,66 @@ def _name(
     rules: r.Rules,
     result_at: np.ndarray,
     survey: Survey,
-    literals: tuple[np.ndarray, np.ndarray],
-    scratch: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    names: Names,
     rows: Rows,
 ) -> int:
-    """Name each module's ids, then write the names that `rows` asks for. Returns the length of `rows.raw`.
-
-    `record_of` is never cleared: an entry counts only if its record points back at the id.
-    """
-    record_of, records, taken, names = scratch
-    words, steps, vocabulary, texts = table.words, rules.steps, rules.vocabulary, rules.text
-    literal_text, literal_at = literals
-    ids, offsets, flags_of, text, raw = rows.ids, rows.offsets, rows.flags, rows.text, rows.raw
+    """Name each module's ids, then write out those that `rows` asks for. Returns the length of `rows.raw`."""
+    words, text, records = table.words, names.text, names.records
     zero = np.int64(0)  # not a literal, for which Numba would compile the helpers again
-    row = constants = written = raw_written = zero
+    row = constants = written = raw = zero
     for m in range(len(table.start)):
-        start, count, begin, mask = table.start[m], zero, zero, 1
-        bound = words[start + 3]
+        start, count, begin, mask = table.start[m], zero, zero, zero + 1
         while mask < 2 * (survey.stop[m] - table.first[m]):
             mask = 2 * mask + 1
         for slot in range(mask + 1):
-            taken[slot] = -1
+            names.taken[slot] = -1
         for i in range(table.first[m], survey.stop[m]):
-            key, at = np.int64(table.opcodes[i]), start + table.offsets[i]
-            size, target = words[at] >> 16, words[at + result_at[key]]
-            if key == op.Name:
-                target = words[at + 1]
-            elif key == op.Decorate and size > 3 and words[at + 2] == _BUILT_IN:
-                if words[at + 3] >= r.OTHER or not vocabulary[r.BUILT_IN_WORDS, words[at + 3]]:
-                    continue
-                target = words[at + 1]
-            elif not result_at[key]:
+            at = start + table.offsets[i]
+            key, id = _select(words, at, result_at, rules.vocabulary)
+            constants += key == op.Constant
+            if not 0 < id < words[start + 3] or _record(names, count, id) >= 0:
                 continue
-            elif key == op.Constant:
-                constants += 1
-            elif key == op.TypeInt and not words[at + 3]:
-                key = r.UNSIGNED
-            elif key == op.TypeFloat and size > 3 and words[at + 3] < r.OTHER:
-                key = r.ENCODED if vocabulary[r.ENCODING_WORDS, words[at + 3]] else key
-            if target >= bound or (record_of[target] < count and records[record_of[target], _ID] == target):
-                continue
-
             rule, end, step = rules.rule[key], begin, 0
-            while steps[rule, step, 0] != r.END:
-                what, operand = steps[rule, step, 0], steps[rule, step, 1]
+            while rules.steps[rule, step, 0] != r.END:
+                what, word = rules.steps[rule, step, 0], rules.steps[rule, step, 1]
                 step += 1
-                word = np.int64(target if what <= r.ID else words[at + operand])
-                if what == r.TEXT:
-                    end = _copy(names, end, texts, operand, len(texts))
-                elif what == r.VALUE:
-                    end = _copy(
-                        names, end, literal_text, literal_at[survey.values[constants - 1]], len(literal_text)
-                    )
-                elif what == r.STRING:
-                    names[end], before = 95, end  # an empty string is "_"
-                    last = 4 * (at + min(size, operand + LONGEST // 4 + 1))
-                    end = max(end + 1, _copy(names, end, data, 4 * (at + operand), last))
+                if what == r.STRING:
+                    text[end], before = 95, end  # an empty string is _
+                    last = at + min(words[at] >> 16, word + LONGEST // 4 + 1)
+                    end = max(end + 1, _copy(text, end, data, 4 * (at + word), 4 * last))
                     for k in range(before, end):
-                        names[k] = rules.sanitised[names[k]]
-                elif what >= r.VOCABULARY:
-                    own = np.int64(vocabulary[what - r.VOCABULARY, word] if word < r.OTHER else 0)
-                    end = _copy(
-                        names, end, texts, own or vocabulary[what - r.VOCABULARY, r.OTHER], len(texts)
-                    )
-                    if not own:
-                        end = _decimal(names, end, word)
-                elif (
-                    what == r.NAME
-                    and word < bound
-                    and record_of[word] < count
-                    and records[record_of[word], _ID] == word
-                ):
-                    end = _copy(
-                        names, end, names, records[record_of[word], _BEGIN], records[record_of[word], _END]
-                    )
-                else:
-                    end = _decimal(names, end, word)
+                        text[k] = rules.sanitised[text[k]]
+                    continue
+                if what == r.VALUE:
+                    word = survey.values[constants - 1]
+                elif what != r.TEXT:
+                    word = id if what == r.ID else words[at + word]
+                end = _append(what, word, rules, names, count, end)
             flags = np.int64(rules.origin[rule])
             if end - begin > LONGEST:
-                end, flags = _decimal(names, begin, np.int64(target)), r.TOO_LONG
-
-            # Look for the name among those taken. Its first holder counts the suffixes handed out.
-            stem, holder = end, -1
-            while rule or survey.numeric[m]:
-                code = 0
-                for k in range(begin, end):
-                    code = (code + names[np.uint64(k)]) * 0x1E3779B97F4A7C15
-                slot, same = code >> 32 & mask, False
-                while taken[slot] >= 0:
-                    shift = records[taken[slot], _BEGIN] - begin
-                    same, k = records[taken[slot], _END] - shift == end, begin
-                    while same and k < end:
-                        same, k = names[k] == names[k + shift], k + 1
-                    if same:
-                        break
-                    slot = slot + 1 & mask
-                if not same:
-                    taken[slot] = count
-                    break
-                holder = taken[slot] if holder < 0 else holder
-                names[stem] = 95
-                end, flags = _decimal(names, stem + 1, records[holder, _COUNTER]), flags | COLLIDED
-                records[holder, _COUNTER] += 1
-            record = (np.int64(target), begin, end, flags | HAS_RAW * (key == op.Name), zero, at)
+                end, flags = _decimal(text, begin, id), r.TOO_LONG
+            stem = end
+            if rule or survey.numeric[m]:
+                end = _claim(names, mask, count, begin, end)
+            record = (id, begin, end, flags | COLLIDED * (end > stem) | HAS_RAW * (key == op.Name), zero, at)
             for k in range(6):
                 records[count, k] = record[k]
-            record_of[target], count, begin = count, count + 1, end
+            names.record_of[id], count, begin = count, count + 1, end
 
         for k in range(np.uint64(row), np.uint64(row + rows.counts[m])):
-            target, flags = ids[k], r.NUMBERED
-            own = record_of[target] if target < bound else count
-            if own < count and records[own, _ID] == target:
-                flags, at = records[own, _FLAGS], records[own, _SOURCE]
-                written = _copy(text, written, names, records[own, _BEGIN], records[own, _END])
-                if flags & HAS_RAW and len(raw):
-                    raw_written = (
-                        _copy(raw, raw_written, data, 4 * (at + 2), 4 * (at + (words[at] >> 16))) + 1
-                    )
-                    raw[raw_written - 1] = 0
+            id, flags = np.int64(rows.ids[k]), r.NUMBERED
+            own = _record(names, count, id)
+            if own < 0:
+                written = _decimal(rows.text, written, id)
             else:
-                written = _decimal(text, written, np.int64(target))
-            flags_of[k], offsets[k + np.uint64(1)] = flags, written
+                flags, at = records[own, _FLAGS], records[own, _SOURCE]
+                written = _copy(rows.text, written, text, records[own, _BEGIN], records[own, _END])
+                if flags & HAS_RAW and len(rows.raw):
+                    raw = _copy(rows.raw, raw, data, 4 * (at + 2), 4 * (at + (words[at] >> 16))) + 1
+                    rows.raw[raw - 1] = 0
+            rows.flags[k], rows.offsets[k + np.uint64(1)] = flags, written
         row += rows.counts[m]
-    return raw_written
+    return raw
 
 
 def name_rows(table: Table, wanted: tuple[np.ndarray, np.ndarray] | None = None) -> Rows:
@@ -263,41 +276,33 @@ def name_rows(table: Table, wanted: tuple[np.ndarray, np.ndarray] | None = None)
 
     Buffers have room for the worst case. Pages that are never written cost nothing.
     """
-    lengths = table.length.tolist()
-    total, longest = sum(lengths), max(lengths, default=0)
-    bound = max(table.words[table.start + 3].tolist(), default=0)
-    counts, ids = wanted or (np.full(table.modules, -1), np.empty(total, np.uint32))
-    size, byte = len(ids), np.uint8
-    raw = np.empty(0 if wanted else 4 * sum(table.size.tolist()), byte)
+    empty, byte = np.empty, np.uint8
+    total, longest = table.length.sum(), table.length.max(initial=0)
+    bound = table.words[table.start + 3].max(initial=0)
+    counts, ids = wanted or (np.full(table.modules, -1), empty(total, np.uint32))
+    size, raw = len(ids), empty(0 if wanted else 4 * table.size.sum(), byte)
     rows = Rows(
         counts,
         ids,
-        np.empty(size, np.uint16),
-        np.empty(size, byte),
-        np.empty(size + 1, np.int64),
-        np.empty(size * ROOM, byte),
+        empty(size, np.uint16),
+        empty(size, byte),
+        np.zeros(size + 1, np.int64),
+        empty(size * ROOM, byte),
         raw,
     )
-    survey = Survey(
-        np.empty(table.modules, np.int64),
-        np.empty(table.modules, np.bool_),
-        np.empty(total, np.uint32),
-        np.empty((total, 5), np.int64),
+    per_module = empty(table.modules, np.int64), empty(table.modules, np.bool_)
+    literals = (
+        empty(total, np.uint32),
+        empty((total, 5), np.int64),
+        np.zeros(1 << min(16, int(total // 8).bit_length()), np.uint32),
     )
-    recent = np.zeros(1 << min(16, (total // 8).bit_length()), np.uint32)
-    literals, listed = _survey(
-        table, r.RULES.rule, RESULT_AT, survey, rows, np.zeros(bound, np.uint64), recent
-    )
-    texts = r.pack(r.literal(*row) for row in survey.literals[:literals].tolist())
-    scratch = (
-        np.empty(bound, np.uint32),
-        np.empty((longest, 6), np.int64),
-        np.empty(4 * longest + 2, np.int32),
-        np.empty((longest + 3) * ROOM, byte),
-    )
-    rows.offsets[0] = 0
-    raw_size = _name(table, table.words.view(byte), r.RULES, RESULT_AT, survey, texts, scratch, rows)
-    size = size if wanted else listed
+    survey = Survey(*per_module, *literals, np.zeros(bound, np.uint64))
+    distinct = survey.literals[: _survey(table, r.RULES.rule, RESULT_AT, survey, rows)]
+    texts = r.pack(r.literal(*row) for row in distinct.tolist())
+    records = empty(bound, np.uint32), empty((longest, 6), np.int64), empty(4 * longest + 2, np.int32)
+    names = Names(*records, empty((longest + 3) * ROOM, byte), *texts)
+    raw_size = _name(table, table.words.view(byte), r.RULES, RESULT_AT, survey, names, rows)
+    size = counts.sum()
     for array, used in zip(rows[1:], (size, size, size, size + 1, rows.offsets[size], raw_size), strict=True):
         array.resize(used, refcheck=False)
     return rows
