@@ -122,8 +122,6 @@ class Needs:
                 self.limit(_STATE_LIMITS[key], len(value) if isinstance(value, list) else value)
             if key == "requiredSubgroupSize":
                 self.least_subgroup = min(self.least_subgroup or value, value)
-            elif key == "rasterizationSamples" and value > 1:
-                self.bits.add(("framebufferNoAttachmentsSampleCounts", value, f"{value} samples"))
             elif key == "pushConstantRanges":
                 self.limit("maxPushConstantsSize", max((r["offset"] + r["size"] for r in value), default=0))
             elif key == "attributes":

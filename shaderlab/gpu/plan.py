@@ -28,7 +28,8 @@ class Plan:
     state: State = field(default_factory=dict)
     settings: State = field(default_factory=dict)  # the `application`, and the features to `enable`
     modules: dict[str, np.ndarray] = field(default_factory=dict)  # words by hash
-    stubs: dict[str, int] = field(default_factory=dict)  # the stage bit of each module that is ours
+    stubs: int = 0  # the bits of the stages that are ours
+    unproven: list[str] = field(default_factory=list)  # modules to validate; a driver once took a capture's
     needs: Needs = field(default_factory=Needs)
     facts: dict[str, Any] = field(default_factory=dict)  # columns of the statistics table
     error: str | None = None  # why there is nothing to compile
@@ -71,7 +72,6 @@ class Request(NamedTuple):
             }
             return plan
         plan.modules = {part.hash: part.shader.module.words for part in parts}
-        plan.stubs = {part.hash: stages.BITS[part.shader.stage] for part in parts if part.name is None}
         real = [part.shader for part in parts if part.name is not None]
         sizes = [size for shader in real if (size := shader.constants.workgroup_size(shader.entry))]
         as_recorded = self.pipeline.capture and not self.given and self.robust is None
@@ -106,16 +106,19 @@ class Request(NamedTuple):
 
     def _reflect(self, plan: Plan) -> list[Part]:
         parts = [self._part(index, {}) for index in range(len(self.pipeline.stages))]
-        if parts[0].shader.stage not in stages.BITS:  # an OpenCL kernel, say: its capabilities will tell
-            plan.needs.add_shader(parts[0].shader)
-            plan.needs.spirv[parts[0].shader.stage.title()] = None
-            return parts
-        parts = complete(parts)
-        plan.kind, plan.state = describe(parts)
-        asked = ["robustBufferAccess"] if self.robust else []
         for part in parts:
             plan.needs.add_shader(part.shader)
-        plan.needs.add_state(plan.kind, plan.state, asked)
+        if parts[0].shader.stage not in stages.BITS:
+            raise ValueError(f"Vulkan has no {parts[0].shader.stage} stage")
+        if "DescriptorHeapEXT" in plan.needs.spirv:
+            raise ValueError("it uses descriptor heaps, whose state cannot be reflected: load a capture")
+        plan.unproven = [part.hash for part in parts]
+        parts = complete(parts)
+        for stub in (part for part in parts if part.name is None):
+            plan.needs.add_shader(stub.shader)
+            plan.stubs |= stages.BITS[stub.shader.stage]
+        plan.kind, plan.state = describe(parts)
+        plan.needs.add_state(plan.kind, plan.state, ["robustBufferAccess"] if self.robust else [])
         plan.settings = {"application": {}, "enable": sorted(OPT_IN & plan.needs.enablers())}
         return parts
 

@@ -63,7 +63,7 @@ class Worker:
         if self._aborted:
             process.kill()
         self._jobs += 1
-        logged, late = os.fstat(self._log.fileno()).st_size, threading.Event()
+        late = threading.Event()
 
         def expire() -> None:
             late.set()
@@ -77,7 +77,7 @@ class Worker:
             return pickle.load(process.stdout)
         except (OSError, EOFError, pickle.UnpicklingError):
             code = process.wait()
-            self._log.seek(max(logged, self._log.seek(0, os.SEEK_END) - 1000))
+            self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - 1000))
             said = self._log.read().decode(errors="replace").strip().splitlines()[-1:]
             self.close()
             if late.is_set():

@@ -32,13 +32,13 @@ class Job:
     _verdicts: dict[str, str] = field(default_factory=dict)
 
     def _invalid(self, plan: Plan) -> str | None:
-        for name, words in plan.modules.items() if self.validator else ():
-            if name not in self._verdicts and name not in plan.stubs:
+        for name in plan.unproven if self.validator else ():
+            if name not in self._verdicts:
                 key = digest("spirv-val", self.validator, name)
                 if (verdict := self.cache.get(key)) is None:
-                    self.cache.put(key, verdict := tools.validate(words.tobytes()))
+                    self.cache.put(key, verdict := tools.validate(plan.modules[name].tobytes()))
                 self._verdicts[name] = verdict
-            if self._verdicts.get(name):
+            if self._verdicts[name]:
                 return f"spirv-val: {self._verdicts[name]}"
         return None
 
@@ -46,7 +46,7 @@ class Job:
         return {**self._answer(plan, target, worker), "facts": plan.facts}
 
     def _answer(self, plan: Plan, target: Compiler, worker: Worker) -> Answer:
-        if not plan.error and (missing := plan.needs.missing(target.device)):
+        if missing := plan.needs.missing(target.device):
             return {"status": "unsupported", "error": "; ".join(missing)}
         try:
             if error := plan.error or self._invalid(plan):
@@ -61,9 +61,8 @@ class Job:
         asked = {"kind": plan.kind, "state": plan.state, "settings": plan.settings}
         answer = worker.ask(asked | {"modules": modules, "text": self.text})
         if answer["status"] == "ok":
-            ours = sum(plan.stubs.values())
             answer["executables"] = [
-                e for e in answer["executables"] if not e["stages"] or e["stages"] & ~ours
+                e for e in answer["executables"] if not e["stages"] or e["stages"] & ~plan.stubs
             ]
             answer["status"] = "ok" if answer["executables"] else "empty"
         return answer

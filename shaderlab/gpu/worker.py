@@ -49,6 +49,7 @@ def main(library: str, index: int, parent: int) -> None:
                 compilers[repr(settings)] = Compiler(library, index, settings)
         except (Failed, Unsupported, OSError, TypeError, AttributeError) as error:
             return {"status": "failed", "error": str(error), "passing": True}
+        os.ftruncate(2, os.lseek(2, 0, os.SEEK_SET))  # so that a crash is reported with this job's words alone
         try:
             return compilers[repr(settings)].compile(**job)
         except Unsupported as error:

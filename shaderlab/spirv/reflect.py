@@ -21,6 +21,7 @@ MAX_VARYINGS = 4096  # parts of one interface; devices offer 128 components or s
 SAMPLER, COMBINED, SAMPLED_IMAGE, STORAGE_IMAGE, UNIFORM_TEXELS, STORAGE_TEXELS, UNIFORM, STORAGE = range(8)
 INPUT_ATTACHMENT, ACCELERATION_STRUCTURE = 10, 1000150000
 
+_VARIABLES = (op.Variable, op.UntypedVariableKHR)
 _ARRAYS = (op.TypeArray, op.TypeRuntimeArray)
 # Stages whose variables have an outer array, one element for each vertex or primitive.
 _ARRAYED = {"Input": ("tess_control", "tess_evaluation", "geometry"), "Output": ("tess_control", "mesh")}
@@ -61,7 +62,7 @@ class Shader:
     def variables(self, *classes: str) -> list[Inst]:
         """The global variables of these storage classes that this entry point can reach."""
         wanted = [grammar.values("StorageClass")[name] for name in classes]
-        found = [inst for inst in self.module.all(op.Variable) if inst.args[0] in wanted]
+        found = [inst for inst in self.module.all(*_VARIABLES) if inst.args[0] in wanted]
         lists_all = self.module.version >= 0x10400 and len(self.module.entry_points) > 1
         if lists_all or classes[0] in _ARRAYED:
             listed = set(self.entry.interface)
@@ -79,11 +80,12 @@ class Shader:
         operands = module.words[functions[0] :][
             ~_LITERALS[module.opcodes[len(module.preamble) :]].repeat(lengths)
         ]
-        ids = np.array([inst.id for inst in module.all(op.Variable)], np.uint32)
+        ids = np.array([inst.id for inst in module.all(*_VARIABLES)], np.uint32)
         return set(operands[np.isin(operands, ids)].tolist())
 
     def _pointee(self, variable: Inst) -> Inst:
-        return self.module.globals[self.module.globals[variable.type].args[1]]
+        typed = self.module.globals[variable.type] if variable.opcode == op.Variable else variable
+        return self.module.globals[typed.args[1]]
 
     def length(self, array: Inst) -> int:
         length = self.constants[array.args[1]]
