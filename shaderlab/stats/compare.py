@@ -81,7 +81,7 @@ class Comparison:
         same_loops: bool,
     ) -> None:
         self._pairings: dict[str, Pairing] = {}
-        self.notes: list[str] = []
+        noted: dict[str, list[str]] = {}
         summary, targets = [], []
         for target, (before, after) in sides.items():
             found = self._pairings[target] = pair(before, after, on, distinct, variants)
@@ -89,8 +89,8 @@ class Comparison:
             counted = ~shaders.identity.duplicated().to_numpy()
             shaders["counted"], shaders["affected"] = counted, _affected(found)
             found.measures = [measure for measure in found.measures if measure.unit != "code hash"]
-            notes = [*found.notes, *_loops(found, same_loops), *_matches(found, before, after)]
-            self.notes += [f"{target}: {note}" if len(sides) > 1 else note for note in notes]
+            for note in [*found.notes, *_loops(found, same_loops), *_matches(found, before, after)]:
+                noted.setdefault(note, []).append(target)
             affected = shaders.affected.to_numpy() & counted
             summary += [{"target": target} | summarise(each, counted, affected) for each in found.measures]
             row = {"target": target, "pipelines": found.pipelines[0], "matched": found.pipelines[1]}
@@ -99,6 +99,7 @@ class Comparison:
             for side, table in (("before", before), ("after", after)):
                 row |= {f"{side}_{name}": next(iter(table[name].iloc[:1]), pd.NA) for name in schema.SERIES}
             targets.append(row)
+        self.notes = [f"{', '.join(on)}: {note}" if len(sides) > 1 else note for note, on in noted.items()]
         self.targets = pd.DataFrame(targets).convert_dtypes()
         self.summary = pd.DataFrame(summary, columns=list(SUMMARY)).astype(SUMMARY)
         self.lost = _stack({target: found.lost for target, found in self._pairings.items()})
@@ -112,9 +113,9 @@ class Comparison:
 
     @cached_property
     def affected(self) -> pd.DataFrame:
-        return _stack(
-            {t: found.shaders.query("counted and affected")[NAMES] for t, found in self._pairings.items()}
-        )
+        shaders = {target: found.shaders for target, found in self._pairings.items()}
+        rows = _stack({target: each[each.counted & each.affected] for target, each in shaders.items()})
+        return rows[["target", *NAMES, "before_pipeline", "before_specialization"]]
 
     @cached_property
     def changes(self) -> pd.DataFrame:

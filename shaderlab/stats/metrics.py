@@ -121,7 +121,7 @@ def trusted(rows: pd.DataFrame, name: str) -> np.ndarray:
     values = floats(rows[name])
     if name == "Local Memory Size":
         return values % 2**32
-    if name == "GRF registers":
+    if name in ("GRF registers", "Max dispatch width"):  # 0 where ANV does not fill them in
         return np.where(values == 0, np.nan, values)
     if name == "Scratch Memory Size" and "SENDs" in rows:  # the releases that say "SENDs" never fill it in
         return np.where((values == 0) & rows["SENDs"].notna(), np.nan, values)

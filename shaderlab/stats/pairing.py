@@ -78,6 +78,8 @@ def pair(before: pd.DataFrame, after: pd.DataFrame, on: str, distinct: bool, var
     identity = schema.identities(rows) if distinct else key
     shaders = rows[NAMES].take(heads[1]).reset_index(drop=True)
     shaders.loc[whole[heads[1]], ["executable", "stages"]] = "whole pipeline"
+    for column in ("pipeline", "specialization"):
+        shaders[f"before_{column}"] = rows[column].array.take(heads[0])
     shaders["identity"] = schema.joint(identity[heads[0]], identity[heads[1]], part[heads[1]])
     measures, notes = _measures((before, after), drivers, sides, size)
     if intel and (unequal := np.nan_to_num(width[heads[0]] - width[heads[1]]) != 0).any():
@@ -101,16 +103,14 @@ def pair(before: pd.DataFrame, after: pd.DataFrame, on: str, distinct: bool, var
 
 
 def _keys(rows: pd.DataFrame, split: int, on: str) -> np.ndarray:
-    """Equal for the rows of one pipeline. The specialization is part of the name only in a sweep."""
+    """Equal for one pipeline's rows. Specialization and application count only where the name is unclear."""
     if on == "pipeline_hash":
         return schema.identities(rows)
     names = pd.factorize(rows.pipeline, use_na_sentinel=False)[0]
-    values = pd.factorize(rows.specialization)[0] + 1
-    if not values.any():
-        return names
+    values = schema.group_codes(rows, ["specialization", "application"]) + 1
     sided = 2 * names + (np.arange(len(rows)) >= split)
-    swept = np.bincount(sided[schema.first_rows(schema.joint(sided, values))]) > 1
-    return schema.joint(names, values * np.isin(names, np.flatnonzero(swept) // 2))
+    unclear = np.bincount(sided[schema.first_rows(schema.joint(sided, values))]) > 1
+    return schema.joint(names, values * np.isin(names, np.flatnonzero(unclear) // 2))
 
 
 def _measures(
@@ -122,7 +122,7 @@ def _measures(
     """The common metrics whose units agree, and for one driver all its other statistics."""
     measures, notes, unlike = [], [], []
     same, table = drivers[0] == drivers[1], known(drivers[1])
-    current = table[table.index == table.current_name]
+    current = {name: row for name, row in table.to_dict("index").items() if name == row["current_name"]}
 
     def add(name: str, statistic: str, values: list[np.ndarray], how: str, *meaning: str | None) -> None:
         old, new = (
@@ -141,8 +141,8 @@ def _measures(
 
     copies = set()  # statistics that a common metric repeats unchanged
     for metric, how in TOTALS.items():
-        sources = current[current.metric.isin([metric])]
-        copy = sources.index[0] if same and list(sources.scale) == ["1"] else metric
+        scales = {name: row["scale"] for name, row in current.items() if row["metric"] == metric}
+        copy = next(iter(scales)) if same and list(scales.values()) == ["1"] else metric
         copies.add(copy)
         units = {unit(driver, metric) for driver in drivers}
         if same or metric in PORTABLE or (len(units) == 1 and set(drivers) <= set(DRIVERS)):
@@ -154,7 +154,7 @@ def _measures(
 
     old_names, new_names = (_reported(side, table) if same else {} for side in tables)
     for name in (name for name in new_names if name in old_names and name not in copies):
-        meaning = {} if name not in current.index else current.loc[name].dropna().to_dict()
+        meaning = current.get(name, {})
         if meaning.get("unit", "key" if "hash" in name.lower() else "") not in ("key", "device limit"):
             values = [trusted(tables[0], old_names[name]), trusted(tables[1], new_names[name])]
             add(name, name, values, meaning.get("total", "sum"), meaning.get("unit"), meaning.get("better"))
@@ -163,6 +163,9 @@ def _measures(
 
 def _reported(table: pd.DataFrame, meanings: pd.DataFrame) -> dict[str, str]:
     """The columns with numbers from the driver, by the name that its newest release uses."""
-    numeric = table[schema.statistics(table)].select_dtypes(["number", "boolean"])
-    present = [name for name in numeric.columns if name not in DURATIONS and numeric[name].notna().any()]
-    return {meanings.current_name.get(name, name): name for name in present}
+    columns = {name: table[name].array for name in schema.statistics(table) if name not in DURATIONS}
+    present = [
+        name for name, cells in columns.items() if cells.dtype.kind in "biuf" and not cells.isna().all()
+    ]
+    renamed = meanings.current_name.to_dict()
+    return {renamed.get(name, name): name for name in present}

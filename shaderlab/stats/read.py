@@ -41,7 +41,7 @@ def read_stats(*paths: StrPath, target: Labels = None, run: Labels = None) -> pd
             rows = _read(
                 file.read_bytes(), file.relative_to(root if isinstance(run, str) else folder).as_posix()
             )
-            origin = folder if rows.get("run") is None and _is_per_shader(rows) else file
+            origin = folder if _is_per_shader(rows) else file
             parts.append(
                 (origin, _labelled(rows, origin.name if origin == folder else file.stem, chip, label))
             )
@@ -100,7 +100,7 @@ def _read(data: bytes, name: str) -> pd.DataFrame:
 
 
 def _is_per_shader(rows: pd.DataFrame) -> bool:
-    return "status" not in rows and "driver" in rows and rows.driver.iloc[:1].isin(_PER_SHADER).any()
+    return "run" not in rows and "driver" in rows and rows.driver.iloc[:1].isin(_PER_SHADER).any()
 
 
 def _labelled(rows: pd.DataFrame, default_run: str, target: str | None, run: str | None) -> pd.DataFrame:

@@ -109,8 +109,8 @@ def identities(table: pd.DataFrame) -> np.ndarray:
     """Number the distinct pipelines: by hash, or by name where there is none."""
     if not table.pipeline_hash.hasnans:
         return pd.factorize(table.pipeline_hash)[0]
-    names = table[["pipeline", "specialization"]].where(table.pipeline_hash.isna(), axis=0)
-    return group_codes(names.assign(hash=table.pipeline_hash), ["hash", "pipeline", "specialization"])
+    names = table[PIPELINE].where(table.pipeline_hash.isna(), axis=0)
+    return group_codes(names.assign(pipeline_hash=table.pipeline_hash), PIPELINE)
 
 
 def joint(*codes: np.ndarray) -> np.ndarray:

@@ -238,3 +238,12 @@ def test_names_stay_text():
     assert "<b>" not in result._repr_html_() + result.to_markdown()
     assert name in result.to_markdown().split("````")[1]
     assert "1 -> 2 (+100.00%)" in repr(result)
+
+
+def test_kernels_of_one_name_in_two_files_stay_apart():
+    def kernels(*sizes):
+        return table(*(("gemm", "kernel", {"application": file, "Code size": size}) for file, size in sizes))
+
+    result = sl.compare(kernels(("a.co", 10), ("b.co", 20)), kernels(("b.co", 25), ("a.co", 10)))
+    assert result.changes[["application", "delta"]].to_numpy().tolist() == [["b.co", 5]]
+    assert result.find("code_size").before.item() == 30

@@ -31,7 +31,7 @@ def averages(
     values = floats(means[metric])
     bars = ax.barh(y, np.nan_to_num(values), color=colours, height=0.75)
     ax.bar_label(bars, ["not reported" if np.isnan(v) else _short(v) for v in values], padding=3, fontsize=8)
-    ax.set_xlim(0, 1.15 * max(np.nan_to_num(values).max(), 1e-3))
+    ax.set_xlim(0, 1.15 * (np.nan_to_num(values).max() or 1))
     return _titled(ax, f"Mean {metric} per pipeline", metric, totals, common)
 
 
@@ -137,7 +137,7 @@ def _rows(
         counts = unit(row["driver"], metric) if metric and metric not in PORTABLE else None
         if heading != (heading := (vendor, counts)):
             source = f"from {counts}" if metric == "registers" else counts
-            ticks.append(f"{vendor}: {source}" if counts else vendor)
+            ticks.append(f"{vendor}: {source.replace(f'{vendor} ', '')}" if source and counts else vendor)
         y.append(len(ticks))
         ticks.append(f"{generation}  {name}".strip())
         colours.append(style.VENDORS.get(vendor, style.GREY))
@@ -162,7 +162,7 @@ def _titled(ax: Axes, title: str, metric: str, totals: pd.DataFrame, common: boo
     )
     label = PORTABLE.get(metric, "32-bit registers per thread" if metric == "registers" else metric)
     units = {unit(driver, metric) for driver in totals.driver.unique()} - {None}
-    ax.set_xlabel(label + (" (units differ: compare only under one heading)" if len(units) > 1 else ""))
+    ax.set_xlabel(label + ("\nUnits differ: compare only under one heading." if len(units) > 1 else ""))
     return ax
 
 
