@@ -130,9 +130,8 @@ def report(path: str, every: int) -> bool:
         print(f"{'ok  ' if counts[True] >= share * total else 'FAIL'} {counts[True]:,} of {total:,}: {check}")
         examples = {(passed, what): name for passed, what, name in cases}
         for (passed, what), count in Counter(case[:2] for case in cases if not case[0]).most_common():
-            print(
-                f"       {count} {'excepted' if passed is None else 'not'}: {what}, as in {examples[passed, what]}"
-            )
+            verb = "excepted" if passed is None else "not"
+            print(f"       {count} {verb}: {what}, as in {examples[passed, what]}")
     return sound
 
 

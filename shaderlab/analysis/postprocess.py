@@ -13,12 +13,12 @@ from ..spirv import grammar, op
 from ..spirv.module import Module
 from ..spirv.table import HEADER, MAGIC_BYTES, RESULT_AT, Bytes, Table, decode_one
 from . import alignments
-from .capabilities import scan, verdicts
+from .capabilities import needs, scan, tables, verdicts
 from .capabilities.needs import Feature, kind_of, name_of
 from .names import friendly_names
 
 ACTIONS = ("add", "remove", "lower")
-KINDS = ("capability", "extension", "decoration", "alignment")
+KINDS = (*needs.KINDS, "decoration", "alignment")
 _DECORATE = (op.Decorate, op.DecorateId, op.DecorateString)
 
 
@@ -157,7 +157,7 @@ def plan(table: Table, trim: bool) -> list[list[Edit]]:
     profiles = [distinct[place] for place in which.tolist()]
     edits: list[list[Edit]] = [[] for _ in profiles]
     for slot in range(table.modules):
-        if scan.NEWER not in profiles[slot].groups:  # an unknown instruction may be a branch
+        if tables.NEWER not in profiles[slot].groups:  # an unknown instruction may be a branch
             edits[slot] += _dead_decorations(Module(table, slot))
         if edits[slot]:  # what only those decorations needed is needed no longer
             rest = decode_one(_apply(table.spirv(slot), edits[slot]).tobytes())

@@ -10,11 +10,9 @@ from ...corpus.corpus import Corpus
 from ...spirv import grammar
 from ...spirv.table import RESULT_AT, Table
 from ..names import lookup
-from . import scan
-from .needs import kind_of, name_of
-from .verdicts import STATUSES, judge, profiles
-
-KINDS = ("capability", "extension")
+from . import scan, tables
+from .needs import KINDS, kind_of, name_of
+from .verdicts import STATUSES, judge, profiles, shared_rows
 
 
 @cache
@@ -43,7 +41,7 @@ def _reasons(table: Table, modules: np.ndarray, places: np.ndarray, causes: np.n
     shapes, distinct = pd.factorize(causes << 16 | opcodes)
     texts = [""]
     for shape in distinct.tolist():
-        opcode, cause = shape & 0xFFFF, scan.causes().text[shape >> 16]
+        opcode, cause = shape & 0xFFFF, tables.causes().text[shape >> 16]
         middle = (
             " = " * bool(RESULT_AT[opcode]) + grammar.name("Op", opcode) + " %" * _has_subject().item(opcode)
         )
@@ -69,13 +67,8 @@ def capability_sets(corpus: Corpus) -> pd.DataFrame:
     judged = [judge(profile) for profile in distinct]
     verdicts = [verdict for own in judged for verdict in own]
 
-    # Each module takes the rows of its profile.
-    sizes = np.array([len(own) for own in judged], np.int64)
-    counts = sizes[which]
+    counts, rows = shared_rows(np.array([len(own) for own in judged], np.int64), which)
     modules = np.repeat(np.arange(table.modules), counts)
-    rows = ((np.cumsum(sizes) - sizes)[which] - (np.cumsum(counts) - counts))[modules] + np.arange(
-        len(modules)
-    )
 
     # A verdict that cites findings takes the earliest.
     whys = [v.why if isinstance(v.why, tuple) else (-1,) for v in verdicts]

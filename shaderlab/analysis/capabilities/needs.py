@@ -9,6 +9,7 @@ from ...spirv import grammar, operands
 
 Feature = int | str  # a capability's number, or an extension's name
 CAPABILITIES: dict[Feature, grammar.Entry] = {e.value: e for e in grammar.entries("Capability").values()}
+KINDS = ("capability", "extension")
 NEVER = 1 << 32  # a version after all others
 
 
@@ -49,7 +50,7 @@ def any_extension(entry: grammar.Entry, strength: Strength, until: int | None) -
 
 
 def kind_of(feature: Feature) -> str:
-    return "extension" if isinstance(feature, str) else "capability"
+    return KINDS[isinstance(feature, str)]
 
 
 @lru_cache(1024)

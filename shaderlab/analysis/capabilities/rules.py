@@ -279,10 +279,9 @@ NON_SEMANTIC = rule("non-semantic instructions", "", "SPV_KHR_non_semantic_info"
 # These allow more than the grammar and the rules know of, so nothing here proves them unneeded.
 _OPEN_ENDED = (
     "Shader Kernel Addresses Vector16 Float16Buffer LongVectorEXT BindlessTextureNV PushConstantBanksNV"
-    " DescriptorHeapEXT RayTracingOpacityMicromapKHR DotProductFloat16AccFloat32VALVE DotProductBFloat16AccVALVE"
-    " DotProductFloat16AccFloat16VALVE SPV_AMD_gpu_shader_int16 SPV_AMD_gpu_shader_half_float"
+    " DescriptorHeapEXT RayTracingOpacityMicromapKHR SPV_AMD_gpu_shader_int16 SPV_AMD_gpu_shader_half_float"
 )
-_OPEN_ENDED_VENDORS = ("INTEL", "ALTERA", "QCOM", "ARM", "AMDX", "SAMSUNG")
+_OPEN_ENDED_VENDORS = ("INTEL", "ALTERA", "QCOM", "ARM", "AMDX", "SAMSUNG", "VALVE")
 
 
 @cache

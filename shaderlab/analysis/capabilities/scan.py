@@ -1,56 +1,19 @@
 """One pass over each module that finds the first instruction with each distinct set of needs."""
 
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
-from ...spirv import grammar, op
+from ...spirv import op
 from ...spirv import operands as o
 from ...spirv.table import HEADER, RESULT_AT, Table, kernel
-from . import needs, rules
 from . import traits as t
+from .tables import CHAIN, LITERAL, MARK, OF_ROLE, TYPE, Arrays, causes, compiled
 
 _NON_SEMANTIC = tuple(np.frombuffer(b"NonSemantic.", "<u4").tolist())
 _IGNORED_SET = -1
 u = np.uint64  # an index of this type is not checked for a sign
-NEWER = 1  # the group of whatever the grammar lacks; group 0 needs nothing
-
-# What an opcode does to traits, besides giving its result those of its type.
-_PLAIN, _TYPE, _CONSTANT, _LITERAL, _DECLARATION, _CHAIN, _MARK = range(7)
-_OF_ROLE = np.array([0, t.TYPE, t.CONSTANT, t.CONSTANT | t.LITERAL, t.DECLARATION, 0, 0])
-_ROLES = {
-    _LITERAL: (op.Constant, op.ConstantNull),
-    _DECLARATION: (op.Variable, op.UntypedVariableKHR, op.FunctionParameter),
-    _CHAIN: (op.AccessChain, op.InBoundsAccessChain),
-    _MARK: (
-        *(op.Capability, op.Extension, op.ExtInstImport, op.MemoryModel, op.EntryPoint, op.Name),
-        *(op.Decorate, op.MemberDecorate, op.GroupDecorate, op.TypeForwardPointer),
-    ),
-}
-
-
-class Causes(NamedTuple):
-    """A cause is a row of `operands.rows()`, or after those, a rule. Causes with equal needs share a group."""
-
-    text: list[str]  # per cause
-    needs: list[tuple[needs.Need, ...]]  # per group
-
-
-class _Arrays(NamedTuple):
-    group: np.ndarray  # per cause
-    traits: np.ndarray  # per row
-    roles: np.ndarray  # per opcode
-    simple: np.ndarray  # per opcode: up to this many words it has no enumerant, no need and no special role
-    alarms: (
-        np.ndarray
-    )  # per opcode: its triggers for other operands, pointer operands, and the result likewise
-    triggers: np.ndarray  # per opcode and subject: no test can pass without one of these traits
-    spans: np.ndarray  # per opcode: where its tests begin in `order`
-    order: np.ndarray  # tests by opcode, each with all the traits that it asks for
-    tests: np.ndarray  # per test: the traits that each subject has, and those that it lacks
-    causes: np.ndarray  # per test
 
 
 class _Scratch(NamedTuple):
@@ -73,65 +36,8 @@ class Findings(NamedTuple):
     instructions: np.ndarray  # counted from the start of the module
 
 
-@cache
-def _tables() -> tuple[Causes, _Arrays]:
-    rows, opcodes = o.rows(), o.operands().rows.shape[1]
-    own = [needs.of_row(*row) for row in rows] + [(rule.need,) for rule in rules.rules()]
-    numbers = {(): 0, (needs.Need(()),): NEWER}
-    group = np.array([numbers.setdefault(one, len(numbers)) for one in own], np.uint16)
-    group[o.NEWER] = NEWER
-    text = ["" if k == "Op" else f"{k} {e.name if e else 'that is not constant'}" for k, e in rows]
-    text[o.NEWER] = "newer than shaderlab's grammar"
-    given = [t.OF_ENUMERANT.get(kind, {}) for kind, _ in rows]
-    traits = [of.get(e.name, of.get("*", 0)) if e else 0 for of, (_, e) in zip(given, rows, strict=True)]
-
-    roles = np.zeros(opcodes, np.uint8)
-    for entry in grammar.entries("Op").values():
-        is_type = entry.name.startswith("OpType")
-        roles[entry.value] = _TYPE if is_type else _CONSTANT * (entry.group == "Constant-Creation")
-    for role, members in _ROLES.items():
-        roles[list(members)] = role
-
-    ways = [(cause, rule, m) for cause, rule in enumerate(rules.rules(), len(rows)) for m in rule.masks()]
-    triggers = np.zeros((opcodes, len(rules.SUBJECTS)), np.int64)
-    for _, rule, (has, _) in ways:
-        rarest = min(((mask & -mask, subject) for subject, mask in enumerate(has) if mask), default=(-1, -1))
-        triggers[rule.opcodes, rarest[1]] |= rarest[0]
-    tested = np.array([opcode for _, rule, _ in ways for opcode in rule.opcodes])
-    order = np.repeat(np.arange(len(ways)), [len(rule.opcodes) for _, rule, _ in ways])
-    order, tests = order[np.argsort(tested, kind="stable")], np.array([masks for _, _, masks in ways])
-    spans = np.searchsorted(np.sort(tested), np.arange(opcodes + 1))
-    result, first, second, values, derived, context = triggers.T
-    pointers = first | second | derived | t.BUILT_INS
-    alarms = np.stack([first | second | values, pointers, result | values, result], axis=1)
-    alarms[op.Constant, :2] = 0  # its operand is no id
-    alarms[:, 2:] |= t.BUILT_INS
-    simple = np.zeros(opcodes, np.int64)
-    for entry in grammar.entries("Op").values():
-        if not entry.capabilities and not entry.extensions and roles[entry.value] not in (_TYPE, _MARK):
-            simple[entry.value] = o.plain_words(entry)
-    simple[context & t.OF_MODULE != 0] = 0
-    arrays = _Arrays(
-        group,
-        np.array(traits, np.int64),
-        roles,
-        simple,
-        alarms,
-        triggers,
-        spans,
-        np.stack([order, np.bitwise_or.reduce(tests[order, 0], axis=1)], axis=1),
-        tests,
-        np.array([cause for cause, _, _ in ways]),
-    )
-    return Causes(text + [rule.name for rule in rules.rules()], list(numbers)), arrays
-
-
-def causes() -> Causes:
-    return _tables()[0]
-
-
 def scan(table: Table) -> Findings:
-    arrays, operands = _tables()[1], o.operands()
+    arrays, operands = compiled()[1], o.operands()
     groups = len(causes().needs)
 
     def run(part: Table) -> tuple[np.ndarray, ...]:
@@ -175,11 +81,12 @@ def _reached(built_ins: int, members: int, index: int) -> int:
     return built_ins
 
 
-@njit(cache=True, nogil=True, _nrt=False)  # it allocates nothing, and counting references is slow
+# It allocates nothing, and counting references is slow.
+@njit(cache=True, nogil=True, _nrt=False)  # type: ignore[call-overload]
 def _scan(
     table: Table,
     operands: o.Operands,
-    arrays: _Arrays,
+    arrays: Arrays,
     result_at: np.ndarray,
     scratch: _Scratch,
     counts: np.ndarray,
@@ -214,18 +121,18 @@ def _scan(
                 own = traits[u(min(words[u(at + (place > 0))], limit))] & ~t.NOT_INHERITED * (place == 2)
                 own |= traits[u(new)]
                 if not alarmed | own & alarms[u(opcode), u(2 + (own & t.POINTER != 0))]:
-                    traits[u(new)] = own | _OF_ROLE[role]
-                    if role == _LITERAL:
+                    traits[u(new)] = own | OF_ROLE[role]
+                    if role == LITERAL:
                         numbers[u(new)] = words[u(at + 3)] if at + 3 < end else 0
                     continue
             row = rows[o.OP, opcode] if opcode < rows.shape[1] else o.NEWER
             opcode = opcode if row else op.Nop
-            met[0], causes = row, 1
+            met[0], n = row, 1  # n counts the causes met
 
             # Read the operands.
             first = second = values = derived = members = context = ids = depth = 0
             step, p = start[row], at + 1 + result_at[opcode]
-            while p < end and depth < 64 and causes < 512:
+            while p < end and depth < 64 and n < 512:
                 action, kind = steps[u(step), 0], steps[u(step), 1]
                 word = np.int64(words[u(p)])
                 if action == o.ID or action == o.IDS:
@@ -248,7 +155,7 @@ def _scan(
                 if action == o.WORD or action == o.STRING:
                     continue
                 if action == o.EXTENDED:
-                    kind, word, p = numbers[min(word, limit)], np.int64(words[p]), p + 1
+                    kind, word, p = numbers[min(word, limit)], np.int64(words[min(p, end - 1)]), p + 1
                     if kind == _IGNORED_SET:
                         continue
                     if not 0 <= kind < len(rows) or kind == o.OP:
@@ -257,7 +164,7 @@ def _scan(
                     kind = o.OP
                 elif action == o.VALUE_ID or action == o.MASK_ID:
                     if not traits[min(word, limit)] & t.LITERAL:
-                        met[causes], causes = 1 + kind, causes + 1
+                        met[n], n = 1 + kind, n + 1
                         continue
                     word = numbers[word]
                 # One enumerant, or one for each bit. Their own operands follow, lowest bit first.
@@ -266,7 +173,7 @@ def _scan(
                     if not masked or word >> bit & 1:
                         value = bit if masked else word
                         inner = rows[kind, value] if 0 <= value < rows.shape[1] else o.NEWER
-                        met[causes], causes = inner, causes + 1
+                        met[n], n = inner, n + 1
                         context |= row_traits[inner]
                         pending[depth], depth, step = step, depth + 1, start[inner]
                         if inner == o.NEWER:
@@ -276,31 +183,31 @@ def _scan(
             role, result, target = roles[opcode], 0, min(words[min(at + 1, end - 1)], limit)
             if result_at[opcode]:
                 new = words[at + result_at[opcode]]
-                result = traits[new] | _OF_ROLE[role]
+                result = traits[new] | OF_ROLE[role]
                 if result_at[opcode] == 2:
                     result |= traits[target] & ~t.NOT_INHERITED
                     values |= 0 if result & t.POINTER else result
-                if role == _TYPE:
+                if role == TYPE:
                     result |= t.of_type(words[at:end], t.as_part(first), members, context)
                     if t.as_part(first) & result & t.BUILT_INS:  # an array of a block, or a pointer to it
                         numbers[new] = numbers[min(words[at + 2 + (opcode == op.TypePointer)], limit)]
-                elif role == _LITERAL:
+                elif role == LITERAL:
                     numbers[new] = words[at + 3] if at + 3 < end else 0
                 elif opcode == op.UntypedVariableKHR:
                     result |= t.as_part(first)
-                elif role == _CHAIN and first & t.BUILT_INS and not result & t.BLOCK:
+                elif role == CHAIN and first & t.BUILT_INS and not result & t.BLOCK:
                     index = words[min(at + 4 + (first & t.ARRAY > 0), end - 1)]
                     base = numbers[min(words[at + 3], limit)]
                     result |= _reached(first & t.BUILT_INS, base, numbers[min(index, limit)])
-                if result & t.BUILT_INS and result_at[opcode] == 2 and role != _LITERAL:
+                if result & t.BUILT_INS and result_at[opcode] == 2 and role != LITERAL:
                     numbers[new] = numbers[target]
                 traits[new] = result
-            if role == _MARK:
+            if role == MARK:
                 if opcode == op.Decorate:
                     traits[target] |= context & t.DECORATIONS
                 elif opcode == op.MemberDecorate:
                     traits[target] |= context & t.BUILT_INS
-                    numbers[target] |= _members(context, np.int64(words[at + 2]))
+                    numbers[target] |= _members(context, int(words[at + 2]))
                 elif opcode == op.Name:
                     traits[target] |= t.NAMED
                 elif opcode == op.GroupDecorate:
@@ -310,7 +217,7 @@ def _scan(
                     traits[target] |= t.TYPE | t.POINTER | t.FORWARD | context & t.CLASSES
                 elif opcode == op.ExtInstImport:
                     numbers[target] = _imported(words[at + 2 : end], set_names)
-                    met[causes], causes = non_semantic, causes + (numbers[target] == _IGNORED_SET)
+                    met[n], n = non_semantic, n + (numbers[target] == _IGNORED_SET)
                 elif opcode == op.Capability or opcode == op.Extension:
                     ends[m] = end
                 else:
@@ -329,8 +236,8 @@ def _scan(
                         test, failed = u(order[k, 0]), 0
                         for s in range(6):
                             failed |= tests[test, 0, s] & ~subjects[s] | tests[test, 1, s] & subjects[s]
-                        met[causes], causes = test_causes[test], causes + (failed == 0)
-            for c in range(causes):
+                        met[n], n = test_causes[test], n + (failed == 0)
+            for c in range(n):
                 if not seen[group[met[c]]]:
                     seen[group[met[c]]] = index + 1 << 16 | met[c]
 

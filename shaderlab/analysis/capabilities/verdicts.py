@@ -10,13 +10,13 @@ import numpy as np
 from ...spirv import op
 from ...spirv.module import string
 from ...spirv.table import HEADER, Table
-from . import needs, rules, scan
+from . import needs, rules, scan, tables
 from .needs import CAPABILITIES, MAY, MUST, SHOULD, Feature, Need, closure, implied, name_of
 
 STATUSES = REQUIRED, MISSING, UNNEEDED, UNDECIDED = "required", "missing", "unneeded", "undecided"
 Why = tuple[int, ...] | str  # places among a module's findings, of which the earliest is cited; or a text
 _FROM_EXTENSIONS = {number for number, entry in CAPABILITIES.items() if entry.extensions}
-_SHADER, *_OPENCL = needs.need(["Shader", "Kernel", "Addresses"]).options
+_SHADER, _MATRIX, *_OPENCL = needs.need(["Shader", "Matrix", "Kernel", "Addresses"]).options
 
 
 class Verdict(NamedTuple):
@@ -49,7 +49,8 @@ def profiles(table: Table, findings: scan.Findings) -> tuple[list[Profile], np.n
     words, groups = table.words.data, findings.groups.data
     places: dict[tuple[int, bytes, bytes], int] = {}
     declared: dict[bytes, tuple[Feature, ...]] = {}
-    distinct, which, first = [], [], 0
+    distinct: list[Profile] = []
+    which, first = [], 0
     for start, end, count in zip(
         table.start.tolist(), findings.declarations_end.tolist(), findings.counts.tolist(), strict=True
     ):
@@ -63,6 +64,13 @@ def profiles(table: Table, findings: scan.Findings) -> tuple[list[Profile], np.n
             distinct.append(Profile(key[0], declared[key[1]], tuple(own)))
         which.append(places[key])
     return distinct, np.array(which, np.int64)
+
+
+def shared_rows(sizes: np.ndarray, which: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Hand each module the run of rows `which[module]`, of runs with these sizes: its count, and the rows."""
+    counts = sizes[which]
+    shifts = (np.cumsum(sizes) - sizes)[which] - (np.cumsum(counts) - counts)
+    return counts, np.repeat(shifts, counts) + np.arange(counts.sum())
 
 
 @cache
@@ -141,8 +149,8 @@ class _Choice:
 def judge(profile: Profile) -> list[Verdict]:
     """Verdicts on capabilities, then on extensions: first the declared, in order, then the others."""
     choice = _Choice(profile.version, profile.declared)
-    blind = (profile.groups.index(scan.NEWER),) if scan.NEWER in profile.groups else None
-    table = scan.causes().needs
+    blind = (profile.groups.index(tables.NEWER),) if tables.NEWER in profile.groups else None
+    table = tables.causes().needs
     wanted: list[tuple[Need, Why]] = [
         (need, (place,))
         for place, group in enumerate(profile.groups)
@@ -150,7 +158,8 @@ def judge(profile: Profile) -> list[Verdict]:
         if need.options
     ]
     choice.meet([pair for pair in wanted if isinstance(pair[0].options[0], int)])
-    statuses = {one: choice.status(one, blind) for one in profile.declared if isinstance(one, int)}
+    statuses: dict[Feature, tuple[str, Why]] = {}
+    statuses |= {one: choice.status(one, blind) for one in profile.declared if isinstance(one, int)}
 
     # Capabilities need their extensions, as surely as they themselves are needed.
     wanted = [pair for pair in wanted if isinstance(pair[0].options[0], str)]
@@ -168,8 +177,7 @@ def judge(profile: Profile) -> list[Verdict]:
     verdicts = [Verdict(one, True, *status) for one, status in statuses.items()]
     # A capability that the grammar lacks may imply any other.
     unknown = any(isinstance(one, int) and one not in CAPABILITIES for one in profile.declared)
-    # What a missing capability would imply is not missing as well, except Shader, which modules spell out.
-    provided = choice.available.union(*(implied(one) - {one, _SHADER} for one in absent))
+    provided = choice.available | ({_MATRIX} if _SHADER in absent else set())  # compilers never spell it out
     for one, reason in choice.chosen.items():
         if one not in statuses:
             status = REQUIRED if one in provided else UNDECIDED if unknown else MISSING
