@@ -143,11 +143,10 @@ def _launch(target: Target, kind: _Driver, place: Path, mesas: list[Mesa]) -> La
     shim = own or next(filter(None, (_find(kind.shim, mesa.folder) for mesa in mesas)), None)
     names = target.entry.shim.split() if shim and known >= _numbers(target.entry.since) else []
     if shim and target.vendor == "AMD":
-        # A borrowed shim may know a chip that the driver does not, and RADV would then refuse it.
         names = [name for name in names if _search(shim, rb"(%s)\0" % name.encode())]
     if names:
         env = {kind.variable: names[0]} if kind.variable else {}
-    elif target.entry.forced and known < _FORCED_BEFORE and _search(library, _family(target)):
+    elif target.entry.forced and known < _FORCED_BEFORE:
         shim, env = None, {"RADV_FORCE_FAMILY": target.entry.forced}
     elif not target.entry.shim:
         older = NEWEST.removesuffix("-backports")
@@ -159,7 +158,7 @@ def _launch(target: Target, kind: _Driver, place: Path, mesas: list[Mesa]) -> La
     else:
         raise Unavailable(f"Mesa {version} does not offer {target}: {_INSTALL}, and use the newest")
     command, loading = _loading(library, shim, mesas)
-    unset = [f"--unset={name}" for name in _OVERRIDES if name in os.environ and name not in env]
+    unset = [f"-u{name}" for name in _OVERRIDES if name in os.environ and name not in env]
     return Launch(
         target,
         kind.name,
@@ -169,10 +168,6 @@ def _launch(target: Target, kind: _Driver, place: Path, mesas: list[Mesa]) -> La
         env=env | loading | {"MESA_SHADER_CACHE_DISABLE": "true"},
         files=tuple(str(file) for file in (library, shim) if file),
     )
-
-
-def _family(target: Target) -> bytes:
-    return rb"(%s)\0" % target.entry.forced.upper().encode()
 
 
 def _library(kind: _Driver, place: Path) -> Path:
@@ -195,18 +190,26 @@ def _library(kind: _Driver, place: Path) -> Path:
 def _loading(library: Path, shim: Path | None, mesas: list[Mesa]) -> tuple[tuple[str, ...], dict[str, str]]:
     """The command and variables that preload the shim and find what it and the driver link to."""
     files = [file for file in (library, shim) if file]
-    folders = list(dict.fromkeys(str(file.parent) for file in files))
-    if any(re.search("[:;$]", folder) for folder in folders):
-        raise Unavailable(f"The dynamic loader cannot use a path with any of ':;$' in it: move {folders}")
+    if odd := next((file.parent for file in files if re.search("[:;$]", str(file))), None):
+        raise Unavailable(f"The dynamic loader cannot use a path with any of ':;$' in it: move {odd}")
     ours = next((mesa for file in files for mesa in mesas if mesa.folder == file.parent.parent), None)
-    # A shim is preloaded by its bare name, since the loader splits that list at spaces.
-    if ours and _numbers(ours.glibc) > _numbers(platform.libc_ver()[1]):
-        glibc = ours.folder / "glibc"
+    glibc = (
+        ours.folder / "glibc" if ours and _numbers(ours.glibc) > _numbers(platform.libc_ver()[1]) else None
+    )
+    # The loader splits a preloaded path at spaces, so it gets such a shim's name and folder apart.
+    preload = shim and (shim.name if " " in str(shim) else str(shim))
+    # Of our libraries and the system's, the newer serve both the driver and the shim.
+    folders = [
+        glibc,
+        None if library.parent in (_SYSTEM / place for place in _PLACES) else library.parent,
+        os.environ.get("LD_LIBRARY_PATH"),
+        shim.parent if shim and (glibc or preload == shim.name) else None,
+    ]
+    path = ":".join(dict.fromkeys(str(folder) for folder in folders if folder))
+    if glibc:
         loader = str(next(glibc.glob("ld-linux*.so.?")))
-        path = ":".join(filter(None, [str(glibc), *folders, os.environ.get("LD_LIBRARY_PATH")]))
-        return (loader, "--library-path", path, *(("--preload", shim.name) if shim else ())), {}
-    path = ":".join(filter(None, [*folders, os.environ.get("LD_LIBRARY_PATH")]))
-    return (), {"LD_LIBRARY_PATH": path} | ({"LD_PRELOAD": shim.name} if shim else {})
+        return (loader, "--library-path", path, *(("--preload", preload) if preload else ())), {}
+    return (), {name: value for name, value in [("LD_LIBRARY_PATH", path), ("LD_PRELOAD", preload)] if value}
 
 
 def _find(name: str, root: Path) -> Path | None:

@@ -7,6 +7,7 @@ import shlex
 import shutil
 import subprocess
 import tarfile
+import tempfile
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -34,9 +35,11 @@ _MESON = (
 _DEBIAN_RELEASES = re.compile(r"bullseye|bookworm|trixie|forky|duke|sid|testing|(old|un)?stable")
 
 # The machine's own settings still apply (proxies, credentials), but for its hooks and its exemptions.
+_CLEARED = (
+    *("APT::Update", "APT::Install", "APT::Architectures", "APT::Default-Release", "AptCli::Hooks"),
+    *("DPkg::Pre-Invoke", "DPkg::Post-Invoke", "DPkg::Pre-Install-Pkgs"),
+)
 _APT_CONF = """
-#clear APT::Update; #clear APT::Install; #clear APT::Architectures; #clear APT::Default-Release;
-#clear DPkg::Pre-Invoke; #clear DPkg::Post-Invoke; #clear DPkg::Pre-Install-Pkgs; #clear AptCli::Hooks;
 APT::Update::Error-Mode "any";
 APT::Install-Recommends "false";
 APT::Get::AllowUnauthenticated "false";
@@ -74,13 +77,11 @@ def install(suite: str | None = None, mirror: str | None = None, log: Callable[[
         raise InstallError(f"{mirror!r} is no mirror: give the URL of the folder that holds dists/ and pool/")
     home().mkdir(parents=True, exist_ok=True)
     with filelock.FileLock(home() / ".lock"):
-        work = home() / ".work"
-        shutil.rmtree(work, ignore_errors=True)  # what an interrupted run left
-        work.mkdir(exist_ok=True)
-        try:
-            return _install(_Apt(suite, mirror, work), work, log)
-        finally:
-            shutil.rmtree(work, ignore_errors=True)
+        for left in home().glob(".work-*"):  # by a run that was killed
+            shutil.rmtree(left, ignore_errors=True)
+        with tempfile.TemporaryDirectory(prefix=".work-", dir=home(), ignore_cleanup_errors=True) as work:
+            # From a file: mirror, apt would leave the packages where they are.
+            return _install(_Apt(suite, re.sub("^file:", "copy:", mirror), Path(work)), Path(work), log)
 
 
 def _install(apt: "_Apt", work: Path, log: Callable[[str], Any]) -> Path:
@@ -142,7 +143,7 @@ class _Apt:
         suites = dict.fromkeys([suite, suite.removesuffix("-backports")])
         sources = [f"{kind} {mirror} {name} main\n" for name in suites for kind in ("deb", "deb-src")]
         (work / "sources.list").write_text("".join(sources))
-        (work / "apt.conf").write_text(_APT_CONF.replace("; ", ";\n"))
+        (work / "apt.conf").write_text("".join(f"#clear {key};\n" for key in _CLEARED) + _APT_CONF)
         (work / "nothing").touch()
         paths = {
             "Etc::SourceList": work / "sources.list",
@@ -150,7 +151,7 @@ class _Apt:
             "State::Lists": lists,
             "Cache": work,
             "Cache::archives": work / "archives",
-            "Cache::pkgcache": lists / "partial/pkgcache.bin",
+            "Cache::pkgcache": work / "pkgcache.bin",
             "Log": work,
             **dict.fromkeys(["Etc::SourceParts", "Etc::PreferencesParts", "State"], work / "empty"),
             **dict.fromkeys(["Etc::Trusted", "Etc::Preferences", "State::status"], work / "nothing"),

@@ -61,9 +61,7 @@ class Target:
             raise TypeError(f"A target is a name such as 'gfx1100', not {text!r}")
         name, *parts = _TRIPLE.sub("", text.strip().lower()).split(":")
         if _key(name) not in _names():
-            near = dict.fromkeys(
-                _spellings()[key] for key in difflib.get_close_matches(_key(name), _names(), 4)
-            )
+            near = [_names()[key][0] for key in difflib.get_close_matches(_key(name), _names(), 4, 0.5)]
             hint = f"did you mean {', '.join(near)}? " if near else ""
             raise ValueError(f"Unknown target {text!r}: {hint}sl.targets() lists them all")
         features: dict[str, bool] = {}
@@ -77,7 +75,7 @@ class Target:
             if feature in features:
                 raise ValueError(f"{feature} is given twice in {text!r}")
             features[feature] = sign == "+"
-        return cls(_names()[_key(name)], **features)
+        return cls(_names()[_key(name)][1], **features)
 
     @property
     def entry(self) -> Entry:
@@ -144,13 +142,8 @@ def _key(name: str) -> str:
 
 
 @cache
-def _spellings() -> dict[str, str]:
-    return {_key(spelling): spelling for spelling, _ in reversed(_candidates())}
-
-
-@cache
-def _names() -> dict[str, str]:
-    return {_key(spelling): name for spelling, name in reversed(_candidates())}
+def _names() -> dict[str, tuple[str, str]]:
+    return {_key(pair[0]): pair for pair in reversed(_candidates())}
 
 
 def _candidates() -> list[tuple[str, str]]:
