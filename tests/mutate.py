@@ -126,7 +126,8 @@ def mutations(count, seed=0):
             files[f"{n // len(originals)}-{name.replace('/', '-')}"] = mutant(rng, spirv, compute(n + 1))
         with tempfile.TemporaryDirectory() as folder:
             corpus = sl.load(write(Path(folder), files))
-        assert {name.partition("#")[0] for name in [*corpus.names, *corpus.errors.path]} == set(files)
+        silent = files.keys() - {name.partition("#")[0] for name in [*corpus.names, *corpus.errors.path]}
+        assert not silent, f"neither a module nor an error from {silent} in batch {batch}"
         analyse(corpus, faults)
         loaded += len(corpus)
     print(f"{count:,} mutations gave {loaded:,} modules and {len(faults)} kinds of fault")

@@ -79,7 +79,7 @@ class _Stage:
 
 
 def link(binaries: Sequence[bytes], texts: Sequence[str | None]) -> list[bytes]:
-    """Renumber the locations and bindings of the stages that share a stem, given their GLSL (None for HLSL)."""
+    """Renumber the locations and bindings of stages that share a stem, given their GLSL (None for HLSL)."""
     try:
         members = [_Stage(*pair) for pair in zip(binaries, texts, strict=True)]
         bindings: dict[tuple[int, str], int] = {}

@@ -33,7 +33,7 @@ _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, 
 _UNRELATED = {"bmp", "dds", "exr", "gif", "hdr", "jpeg", "jpg", "ktx", "ktx2", "png", "tga", "ttf"}
 _UNRELATED |= {"mp3", "mp4", "ogg", "wav", "webm", "gltf", "html", "json", "md", "py", "txt"}
 
-_EXPECTED = {"spv", "foz", "zip", "glsl", "hlsl", "vert", "frag"}  # to find nothing in these is an error
+_EXPECTED = {"spv", "foz", "glsl", "hlsl", "vert", "frag"}  # to find nothing in these is an error
 
 Argument = StrPath | Bytes
 
@@ -85,10 +85,13 @@ class _Loader:
             self.containers.add(identity)
         yield from self.content(name, data, path, explicit)
 
+    def progress(self) -> int:
+        return len(self.slots) + len(self.errors) + len(self.sources) + len(self.archives)
+
     def content(
         self, name: str, data: Buffer, path: StrPath | None, explicit: bool, depth: int = 0
     ) -> Iterator[Bytes]:
-        start, suffix = data[: len(fossilize.MAGIC)], sources.suffix(name)
+        start, suffix, before = data[: len(fossilize.MAGIC)], sources.suffix(name), self.progress()
         if start.startswith(MAGIC_BYTES) and embedded.alone(data):
             yield from self.module(name, memoryview(data))
         elif start == fossilize.MAGIC:
@@ -101,21 +104,15 @@ class _Loader:
             else:
                 self.sources.append(sources.Source(name, text, Path(path).parent, explicit))
         elif explicit or suffix not in _UNRELATED:
-            found = False
             for part, module in embedded.modules(data):
-                found = True
                 if isinstance(module, SpirvError):
                     self.errors.append((f"{name}#{part}", str(module)))
                 else:
                     yield from self.module(f"{name}#{part}", module)
-            expected = suffix in _EXPECTED and not name.rpartition("/")[2].startswith("._")
-            if not found and (explicit or expected):
-                self.errors.append(
-                    (
-                        name,
-                        "no SPIR-V magic number at byte 0, nor an archive, UTF-8 source or embedded module",
-                    )
-                )
+        if self.progress() == before and (explicit or (suffix in _EXPECTED and "/._" not in f"/{name}")):
+            self.errors.append(
+                (name, "no SPIR-V magic number at byte 0, and no UTF-8 source or module inside")
+            )
 
     def archive(self, name: str, data: Buffer) -> Iterator[Bytes]:
         try:
@@ -182,18 +179,15 @@ class _Loader:
         def failed(path: str, error: OSError) -> None:
             self.errors.append((paths.printable(path[root:] or path), error.strerror or str(error)))
 
-        def progress() -> int:
-            return len(self.slots) + len(self.errors) + len(self.sources) + len(self.archives)
-
         for n, argument in enumerate(arguments):
             if isinstance(argument, Bytes):
                 yield from self.content(f"bytes{n}", bytes(argument), None, True)
                 continue
-            before, files = progress(), paths.files(given[n], failed)
+            before, files = self.progress(), paths.files(given[n], failed)
             for path in files:
                 if path not in seen:
                     yield from self.file(paths.printable(path[root:]), path, given[n].single)
-            if progress() == before and seen.isdisjoint(files) and not given[n].single:
+            if self.progress() == before and seen.isdisjoint(files) and not given[n].single:
                 raise ValueError(f"no shaders in {given[n].given}")
             seen.update(files)
 
