@@ -146,7 +146,8 @@ def read_profiles(paths: Iterable[StrPath]) -> list[Device]:
     """
     given = [Path(path).expanduser() for path in paths]
     files = {path: sorted(path.rglob("*.json")) if path.is_dir() else [path] for path in given}
-    reader, found = _Reader([file for own in files.values() for file in own]), []
+    reader = _Reader([file for own in files.values() for file in own])
+    found: list[Device] = []
     for path, own in files.items():
         before = len(found)
         for file in own:

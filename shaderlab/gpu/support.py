@@ -18,7 +18,7 @@ from .requirements import Device
 from .target import Target
 
 Devices = StrPath | Target | Device | Iterable[StrPath | Target | Device] | None
-Lacks = list[tuple[str, str | None]]  # a feature, and the declaration that asks for it
+Lacks = list[tuple[str | None, str | None]]  # a feature, and the declaration that asks for it
 
 
 def _is_file(item: object) -> bool:
@@ -63,7 +63,7 @@ def _lacks(corpus: Corpus, devices: Iterable[Device], trim: bool) -> tuple[list[
     found = []
     for version, *features in places:
         names = {kind: [name_of(one) for one in features if kind_of(one) == kind] for kind in KINDS}
-        own = []
+        own: list[Lacks] = []
         for device in devices:
             missing = device.missing(names["capability"], names["extension"], version)
             causes = {device.lacks(name): name for name in map(name_of, features[::-1])} if missing else {}
@@ -111,7 +111,7 @@ def support_summary(corpus: Corpus, devices: Devices = None, by: str = "device")
         return np.array([[bool(own) for own in each] for each in lacks], bool).reshape(-1, len(named))
 
     def commonest(weighted: Iterable[tuple[Lacks, int]]) -> str | None:
-        counts: Counter[str] = Counter()
+        counts: Counter[str | None] = Counter()
         for own, weight in weighted:
             counts.update({feature: weight for feature, _ in own})
         return max(counts, key=counts.__getitem__, default=None)

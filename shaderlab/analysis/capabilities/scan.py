@@ -103,7 +103,7 @@ def _scan(
         words = table.words[table.start[m] : table.start[m] + table.size[m]]
         limit, module = table.id_limit[m], 0
         for index, offset in enumerate(table.offsets[table.first[m] : table.first[m] + table.length[m]]):
-            at, head = np.int64(offset), np.int64(words[offset])
+            at, head = int(np.int64(offset)), int(np.int64(words[offset]))
             opcode, end = head & 0xFFFF, at + (head >> 16)
             if opcode < len(simple) and end - at <= simple[u(opcode)]:
                 # Most instructions can set off no rule, and only pass their type's traits to their result.

@@ -27,7 +27,7 @@ _ROLES = {
 
 
 class Causes(NamedTuple):
-    """A cause is a row of `operands.rows()`, or after those, a rule. Causes with equal needs share a group."""
+    """A cause is a row of `operands.rows()` or, after those, a rule. Those of equal needs form a group."""
 
     text: list[str]  # per cause
     needs: list[tuple[needs.Need, ...]]  # per group
