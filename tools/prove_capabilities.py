@@ -78,10 +78,13 @@ def prove(spirv: bytes, rows: list) -> list[tuple[str, bool | None, str]]:
 
     removals = declared(spirv)
     rejected = {name for name, without in removals.items() if not valid(without, environment)}
+    reduced = sl.load(list(removals.values()))
+    after = sl.capability_sets(reduced)
+    lost = [row for row in zip(after.module, after.name, after.status, strict=True) if row[2] == "missing"]
+    broken = {module for module, name, _ in lost if name not in dict(missing)}
+    noticed = {name for name, module in zip(removals, reduced.names, strict=True) if module in broken}
     for name in (row.name for row in rows if row.kind == "capability" and row.name in rejected):
-        after = sl.capability_sets(sl.load(removals[name]))
-        new = set(after.name[after.status == "missing"]) - {name for name, _ in missing}
-        cases.append((FOUND, bool(new), name))
+        cases.append((FOUND, name in noticed, name))
         cases.append((REPAIRED, valid(sl.postprocess(removals[name]), environment), name))
 
     for check, trim in ((STABLE, False), (TRIMMED, True)):
@@ -98,9 +101,8 @@ def prove(spirv: bytes, rows: list) -> list[tuple[str, bool | None, str]]:
         elif name in rejected:
             cases.append((PEER, None, f"{name} (spirv-val rejects the removal)"))
         else:
-            row, after = by_name[name], sl.capability_sets(sl.load(removals[name]))
-            cause = row.reason.rpartition(": ")[2]
-            if row.status == "required" and (after.status == "missing").sum() == len(missing):
+            cause = by_name[name].reason.rpartition(": ")[2]
+            if by_name[name].status == "required" and name not in noticed:
                 cases.append((PEER, None, f"{name} (it is used, but another declaration stands in)"))
             else:
                 cases.append((PEER, None if cause in LAX else False, f"{name} ({LAX.get(cause, cause)})"))
