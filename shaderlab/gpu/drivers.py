@@ -171,7 +171,7 @@ def _launch(target: Target, kind: _Driver, place: Path, mesas: list[Mesa]) -> La
 
 
 def _library(kind: _Driver, place: Path) -> Path:
-    if place.is_dir():
+    if not place.is_file():
         if found := _find(kind.library, place):
             return found
         raise Unavailable(f"{kind.library} is not in {place}: {_INSTALL}, or give another driver=")

@@ -6,7 +6,6 @@ import re
 import shlex
 import shutil
 import subprocess
-import tarfile
 import tempfile
 import warnings
 from collections.abc import Callable
@@ -114,7 +113,7 @@ def _run(*command: str | Path, **options: Any) -> str:
     options.setdefault("env", os.environ | {"LC_ALL": "C"})
     done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", **options)
     if done.returncode:
-        last_lines = (done.stdout + done.stderr).strip().splitlines()[-12:]
+        last_lines = [line[:300] for line in (done.stdout + done.stderr).strip().splitlines()[-12:]]
         raise InstallError("\n".join([f"{Path(command[0]).name} failed:", *last_lines]))
     return done.stdout
 
@@ -193,36 +192,25 @@ class _Apt:
 
 def _unpack(debs: list[Path], root: Path) -> Path:
     """Unpack packages as if `root` were `/`, and return the folder of their libraries."""
-
-    def rooted(member: tarfile.TarInfo, destination: str) -> tarfile.TarInfo | None:
-        if member.name.startswith(("./usr/share/doc", "./usr/share/man", "./usr/share/locale")):
-            return None
-        if member.issym() and member.linkname.startswith("/"):
-            link = root / member.name
-            member = member.replace(
-                linkname=os.path.relpath(f"{root}{member.linkname}", link.parent.resolve())
-            )
-        return tarfile.tar_filter(member, destination)
-
-    for merged in ("bin", "lib", "lib64"):
-        (root / "usr" / merged).mkdir(parents=True)
-        (root / merged).symlink_to(f"usr/{merged}")
     for deb in debs:
-        with (root / "data.tar").open("w+b") as data:
-            if subprocess.run(["dpkg-deb", "--fsys-tarfile", deb], stdout=data).returncode:
-                raise InstallError(f"dpkg-deb could not unpack {deb.name}")
-            data.seek(0)
-            with tarfile.open(fileobj=data) as archive:
-                archive.extractall(root, filter=rooted)
+        _run("dpkg-deb", "-x", deb, root)
+    for name in ("bin", "lib", "lib64"):  # Debian merges these into /usr, whatever a package says
+        if (root / name).is_dir():
+            shutil.copytree(root / name, root / "usr" / name, symlinks=True, dirs_exist_ok=True)
+            shutil.rmtree(root / name)
+        (root / name).symlink_to(f"usr/{name}")
+    for link in [path for path in (root / "usr").rglob("*") if path.is_symlink()]:
+        if (target := link.readlink()).is_absolute():
+            link.unlink()
+            merged = root / "usr" / str(target).removeprefix("/usr").lstrip("/")
+            link.symlink_to(os.path.relpath(merged, link.parent))
     return next(root.glob("usr/lib/*-linux-gnu*"))
 
 
-def _build_intel_shim(apt: _Apt, work: Path) -> Path:
-    """Debian packages every shim but Intel's. Build it with the suite's own compiler, also unpacked here."""
-    root, source, build = work / "tools", work / "source", work / "build"
-    libraries = _unpack(apt.download(_TOOLS), root)
+def _unpack_tools(debs: list[Path], root: Path) -> Path:
+    """Tools may need a newer C library than the machine's, so each becomes a script that uses their own."""
+    libraries = _unpack(debs, root)
     loader = next(libraries.glob("ld-linux*.so.?"))
-    # The tools may need a newer C library than the machine's, so each becomes a script that uses theirs.
     for program in [*root.glob("usr/bin/*"), *root.glob("usr/lib*/gcc/*/*/*")]:
         if program.is_symlink() or not program.is_file() or re.search(r"\.(so|o|a)\b", program.name):
             continue
@@ -234,6 +222,13 @@ def _build_intel_shim(apt: _Apt, work: Path) -> Path:
         sysroot = shlex.quote(f"--sysroot={root}") if re.search(r"-g(cc|\+\+)-\d+$", program.name) else ""
         program.write_text(f'#!/bin/sh\nexec {start} --argv0 "$0" {shlex.quote(str(real))} {sysroot} "$@"\n')
         program.chmod(0o755)
+    return libraries
+
+
+def _build_intel_shim(apt: _Apt, work: Path) -> Path:
+    """Debian packages every shim but Intel's. Build it with the suite's own compiler, also unpacked here."""
+    root, source, build = work / "tools", work / "source", work / "build"
+    libraries = _unpack_tools(apt.download(_TOOLS), root)
     env = {
         "PATH": f"{root}/usr/bin:/usr/bin:/bin",
         "HOME": str(work),
@@ -241,14 +236,17 @@ def _build_intel_shim(apt: _Apt, work: Path) -> Path:
         "CC": "gcc",
         "CXX": "g++",
         "PKG_CONFIG": "pkgconf",
-        "PKG_CONFIG_LIBDIR": f"{libraries}/pkgconfig",
-        "PKG_CONFIG_SYSROOT_DIR": str(root),
         "PYTHONPATH": f"{root}/usr/lib/python3/dist-packages",
     }
     source.mkdir()
     _run(
         "tar", "-xf", apt.source(_DRIVERS[0]), "--strip-components=1", "--no-same-owner", cwd=source, env=env
     )
-    _run("python3", root / "usr/bin/meson", "setup", *_MESON, build, source, env=env)
-    _run("ninja", f"-j{cores()}", f"src/intel/tools/{INTEL_SHIM}", cwd=build, env=env)
+    with tempfile.TemporaryDirectory() as folder:  # pkgconf cannot take a root with a space in its path
+        link = Path(folder, "root")
+        link.symlink_to(root)
+        env["PKG_CONFIG_SYSROOT_DIR"] = str(link)
+        env["PKG_CONFIG_LIBDIR"] = str(link / libraries.relative_to(root) / "pkgconfig")
+        _run("python3", root / "usr/bin/meson", "setup", *_MESON, build, source, env=env)
+        _run("ninja", f"-j{cores()}", f"src/intel/tools/{INTEL_SHIM}", cwd=build, env=env)
     return build / "src/intel/tools" / INTEL_SHIM
