@@ -15,7 +15,7 @@ dependencies:
   - numba
   - numpy
   - pandas>=3,<4
-  - papermill
+  - nbclient
   - platformdirs
   - pyarrow
   - pyelftools
@@ -32,6 +32,7 @@ dependencies:
   # Tests and checks
   - hatchling
   - moderngl
+  - libvulkan-headers
   - mypy
   - nbval
   - pytest

@@ -31,3 +31,6 @@ from .view import plot as plot
 from .view import widgets as widgets
 
 __version__: str
+from .analysis.fix import fix as fix
+from .gpu.cache import result_cache as result_cache
+from .report.page import write_report as write_report

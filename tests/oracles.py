@@ -50,3 +50,14 @@ def llama():
     """The llama.cpp library, with 2,199 embedded modules, that .ci/run installs."""
     path = os.environ.get("SHADERLAB_LLAMA", "")
     return Path(need(Path(path).is_file() and path, "llama.cpp's libggml-vulkan.so (SHADERLAB_LLAMA)"))
+
+
+def target(name, driver=None):
+    """A target that a test needs a real driver for."""
+    from shaderlab.gpu import device, drivers
+
+    try:
+        device.compiler(name, driver)
+    except drivers.Unavailable as error:
+        need(False, f"a driver for {name} ({error})")
+    return name

@@ -10,7 +10,10 @@ from shaderlab.gpu import device, drivers
 corpus = sl.sample_corpus()
 new, old = (mesa.version for mesa in drivers.installed()[:2])
 targets = sorted(
-    {sl.Target.parse(t) for t in ["steamdeck", *(c.target for c in device.compilers(driver=new))]}
+    {
+        sl.Target.parse(t)
+        for t in ["steamdeck", "adreno750", *(c.target for c in device.compilers(driver=new))]
+    }
 )
 offered = set(sl.targets(driver=old).query("available").target)
 for name, version, chosen in [

@@ -54,8 +54,8 @@ class Corpus:
         )
 
     def __repr__(self) -> str:
-        size = 4 * int(self.table.size.sum()) / 1e6
-        return f"<Corpus: {len(self):,} modules ({len(self.hashes):,} distinct, {size:.1f} MB), {len(self.errors):,} errors>"
+        distinct = f"{len(self.hashes):,} distinct, {4 * int(self.table.size.sum()) / 1e6:.1f} MB"
+        return f"<Corpus: {len(self):,} modules ({distinct}), {len(self.errors):,} errors>"
 
     @cached_property
     def _rows(self) -> dict[str, int]:

@@ -43,7 +43,7 @@ def _varints(data: np.ndarray, words: np.ndarray) -> bool:
     for byte in data:
         if count == len(words) or shift > 28:
             return False
-        value |= (np.int64(byte) & 0x7F) << shift
+        value |= (byte & 0x7F) << shift
         shift += 7
         if byte < 0x80:
             words[count] = value
@@ -122,7 +122,7 @@ class Archive:
 
     def _read_applications(self) -> dict[str, State]:
         """Each application's settings. A merged archive has several, and links say whose each pipeline is."""
-        found = {}
+        found: dict[str, State] = {}
         several = sum(tag == APPLICATION for tag, _ in self._entries) > 1
         for tag, name in [key for key in self._entries if key[0] in (APPLICATION, LINK)]:
             stored = self._entries.pop((tag, name))

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import product
+from itertools import pairwise, product
 from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
@@ -76,14 +76,19 @@ class _Grouper:
     def _shader(self, stage: Stage) -> reflect.Shader:
         return reflect.Shader(self.corpus.view(stage.module), entry_point(self.corpus, stage))
 
+    def feeds(self, before: Stage, after: Stage) -> bool:
+        try:
+            return reflect.feeds(self.shader(before), self.shader(after))
+        except reflect.MALFORMED:
+            return False
+
     def fits(self, group: list[Stage], new: Stage) -> bool:
         """Whether a stage can join a group: the last one feeds it, and it brings no clash of descriptors."""
+        if new.stage in _GRAPHICS and not (
+            group[-1].stage in _AFTER.get(new.stage, ()) and self.feeds(group[-1], new)
+        ):
+            return False
         try:
-            if new.stage in _GRAPHICS and not (
-                group[-1].stage in _AFTER.get(new.stage, ())
-                and reflect.feeds(self.shader(group[-1]), self.shader(new))
-            ):
-                return False
             # The first and the latest few stand for a large ray-tracing group.
             shaders = [self.shader(stage) for stage in dict.fromkeys([group[0], *group[-16:], new])]
             own = [reflect.descriptor_types([shader]) for shader in shaders]
@@ -137,7 +142,7 @@ def _captured(corpus: "Corpus") -> Iterator[tuple[str, Pipeline]]:
                 yield f"{name}#{key}", Pipeline(tuple(members), not library, (name, tag, key))
 
 
-def _given(corpus: "Corpus") -> Iterator[tuple[str, Pipeline]]:
+def _given(corpus: "Corpus", grouper: _Grouper) -> Iterator[tuple[str, Pipeline]]:
     if corpus.grouping is None:
         return
     table = pd.DataFrame(corpus.grouping).dropna(how="all")
@@ -170,13 +175,18 @@ def _given(corpus: "Corpus") -> Iterator[tuple[str, Pipeline]]:
         graphics = set(kinds) <= _GRAPHICS and len(set(kinds)) == len(kinds) and not mixed
         if not (graphics or len(kinds) == 1 or set(kinds) <= stages.RAY_TRACING):
             raise ValueError(f"pipeline {name!r}: the stages {', '.join(kinds)} do not form a pipeline")
+        for before, after in pairwise(pipeline.stages) if graphics else ():
+            if before.stage in _AFTER.get(after.stage, ()) and not grouper.feeds(before, after):
+                raise ValueError(
+                    f"pipeline {name!r}: {before.module} does not write what {after.module} reads"
+                )
         yield name, pipeline
 
 
 def group(corpus: "Corpus") -> dict[str, Pipeline]:
     """Every entry point in some pipeline: captured ones, then the user's, then the rest by their names."""
-    found = dict(_captured(corpus))
-    found |= {name: pipeline for name, pipeline in _given(corpus) if name not in found}
+    found, grouper = dict(_captured(corpus)), _Grouper(corpus)
+    found |= {name: pipeline for name, pipeline in _given(corpus, grouper) if name not in found}
     taken = {member for pipeline in found.values() for member in pipeline.stages}
     families: dict[tuple, list[Stage]] = defaultdict(list)
     for module, slot in zip(corpus.names, corpus.slots.tolist(), strict=True):
@@ -195,7 +205,7 @@ def group(corpus: "Corpus") -> dict[str, Pipeline]:
         several = len(corpus.entry_points[corpus.slot(member.module)]) > 1
         return f"{member.module}:{member.entry_point}" if several else member.module
 
-    grouper, named = _Grouper(corpus), []
+    named = []
     for (folder, stem, *_), members in families.items():
         for chain in grouper.groups(members):
             shared = f"{folder}{stem}" if stem else folder[:-1] or "pipeline"

@@ -78,8 +78,8 @@ class Cache:
                 self._store.set(key, xxhash.xxh3_64_digest(key.encode() + data) + data)
 
 
-def cache_info(limit: int | None = None, clear: bool = False) -> dict[str, Any]:
-    """The result cache's `path`, `entries`, `size` and `limit` in bytes, after setting a limit or clearing it."""
+def result_cache(limit: int | None = None, clear: bool = False) -> dict[str, Any]:
+    """Bound or clear the cache of results. Returns its `path`, `entries`, and `size` and `limit` in bytes."""
     if limit is not None and limit < 0:
         raise ValueError(f"the cache's limit cannot be {limit} bytes")
     Cache().get("")  # clears away a corrupt one

@@ -128,7 +128,7 @@ def _vertex_input(vertex: Shader) -> State:
 
 
 def _output(fragment: Shader | None, multiview: bool) -> State:
-    """A render pass with an attachment for each output and input attachment, and the state that writes them."""
+    """A render pass with an attachment for each output and subpass input, and the state to write them."""
     outputs = fragment.varyings("Output") if fragment else []
     inputs = {
         d.attachment[0] + n: d.attachment

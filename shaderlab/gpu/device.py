@@ -63,7 +63,7 @@ def compiler(target: str | Target, driver: StrPath | None = None) -> Compiler:
             raise Unavailable(
                 "a real GPU gets its driver from the Vulkan loader: set VK_DRIVER_FILES, not driver="
             )
-        known, files = None, []
+        known, files = None, list[str]()
         start = Start(
             _LOADER,
             int(local[1] or 0),
@@ -73,7 +73,7 @@ def compiler(target: str | Target, driver: StrPath | None = None) -> Compiler:
     else:
         known = Target.parse(target)
         launch = drivers.launch(known, driver)
-        start, files = Start(launch.library, 0, launch.command, launch.env), launch.files  # type: ignore[assignment]
+        start, files = Start(launch.library, 0, launch.command, launch.env), list(launch.files)
     identity = digest([file_digest(Path(file)) for file in files], _environment(start), code_digest())
     cache = Cache(enabled=not local)
     answer = cache.get(identity)
@@ -172,7 +172,6 @@ def targets(driver: StrPath | None = None) -> pd.DataFrame:
             row |= {"vendor": target.vendor, "architecture": target.architecture, "chip": target.chip}
             row["products"] = ", ".join(target.products) or None
         rows.append(row)
-    columns = "target vendor architecture chip products driver driver_version available reason".split()
-    return pd.DataFrame(rows, columns=columns).astype(
-        dict.fromkeys(columns, "string") | {"available": "boolean"}
-    )
+    types = dict.fromkeys(["target", "vendor", "architecture", "chip", "products"], "string")
+    types |= {"driver": "string", "driver_version": "string", "available": "boolean", "reason": "string"}
+    return pd.DataFrame(rows, columns=list(types)).astype(types)

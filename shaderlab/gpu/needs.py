@@ -1,4 +1,4 @@
-"""What a pipeline asks of a device. Drivers crash or miscompile on what they lack, so this is checked first."""
+"""What a pipeline asks of a device. Drivers crash or miscompile on what they lack, so we check first."""
 
 import math
 from collections.abc import Iterator

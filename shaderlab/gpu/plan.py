@@ -158,7 +158,7 @@ def _enabled(recorded: State) -> set[str]:
             raise ValueError(f"its application enables features of the unknown sType {link['sType']}")
         structs.add(struct := registry.BY_S_TYPE[link["sType"]])
         found |= {registry.key(struct, name) for name, value in link.items() if value and name != "sType"}
-    # Older captures omit features that these translation layers always use. fossilize-replay assumes the same.
+    # Older captures omit features that DXVK and vkd3d always use. We add what fossilize-replay adds.
     application = recorded.get("application", {})
     engine, version = application.get("engineName"), application.get("engineVersion", 0)
     for name, since, implied in _IMPLIED:

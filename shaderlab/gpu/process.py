@@ -21,7 +21,7 @@ class Start(NamedTuple):
     """How to start a worker."""
 
     library: str
-    index: int = 0
+    device: int = 0
     command: tuple[str, ...] = ()
     env: dict[str, str] = {}  # noqa: RUF012
 
@@ -49,7 +49,7 @@ class Worker:
         paths = [str(Path(__file__).parents[2]), *filter(None, [os.environ.get("PYTHONPATH")])]
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         return subprocess.Popen(
-            [*self.start.command, *python, self.start.library, str(self.start.index), str(os.getpid())],
+            [*self.start.command, *python, self.start.library, str(self.start.device), str(os.getpid())],
             env=os.environ | self.start.env | {"PYTHONPATH": os.pathsep.join(paths)},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,

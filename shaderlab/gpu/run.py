@@ -111,7 +111,14 @@ class Run:
             self.targets, validator = _machine(targets, driver, validate)
         else:
             executor.wait_for_workers(1)
-            machines = executor.run(_machine, targets, driver, validate)
+            # Each task checks its machine anyway, so one that dies just now can be passed over.
+            machines = executor.run(_machine, targets, driver, validate, on_error="return")
+            machines = {
+                at: found for at, found in machines.items() if not isinstance(found, OSError)
+            } or machines
+            for found in machines.values():
+                if isinstance(found, Exception):
+                    raise found
             self.targets, validator = first = next(iter(machines.values()))
             for address, machine in machines.items():
                 _same(first, machine, f"the worker at {address}")
@@ -171,9 +178,11 @@ class Run:
 
         with ThreadPoolExecutor(self.workers) as threads:
             try:
-                serving = [threads.submit(serve) for _ in range(self.workers)]
-                for done in wait(serving, return_when=FIRST_EXCEPTION).done:
-                    done.result()
+                serving = {threads.submit(serve) for _ in range(self.workers)}
+                while serving:  # in short waits, since Ctrl-C can reach another thread and not wake this one
+                    finished, serving = wait(serving, 0.2, FIRST_EXCEPTION)
+                    for done in finished:
+                        done.result()
             finally:
                 stopped.set()
                 for worker in list(active):

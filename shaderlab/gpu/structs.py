@@ -69,7 +69,7 @@ def read(value: Any) -> Any:
 @cache
 def _members(name: str) -> dict[str, registry.Member]:
     """A struct's members, under each name that state may give them."""
-    found = {}
+    found: dict[str, registry.Member] = {}
     for member in registry.struct(name).members:
         bare = re.sub("^p+([A-Z])", lambda match: match[1].lower(), member.name)
         found |= dict.fromkeys([member.name, _SPELLINGS.get(member.name, bare)], member)

@@ -10,7 +10,6 @@ from typing import Any
 from . import registry
 from .structs import Builder, Unsupported, blank, chain, read
 
-STATISTICS = "VK_KHR_pipeline_executable_properties"
 _API_VERSION = 1 << 22 | 4 << 12
 _CAPTURE_STATISTICS, _CAPTURE_TEXT = 0x40, 0x80
 # Pipeline flags about the application's own bookkeeping: derivatives, cache probes, early return, binaries.
@@ -22,10 +21,11 @@ _PIPELINES = {
 }
 # Features change the code of shaders that do not use them. Those of these structs are off unless asked for.
 _OPT_IN = """Robustness2FeaturesKHR ImageRobustnessFeatures PipelineRobustnessFeatures MeshShaderFeaturesEXT
-    MeshShaderFeaturesNV FragmentShadingRateFeaturesKHR FragmentShadingRateEnumsFeaturesNV ShadingRateImageFeaturesNV
+    MeshShaderFeaturesNV FragmentShadingRateFeaturesKHR FragmentShadingRateEnumsFeaturesNV
     FragmentDensityMapFeaturesEXT DescriptorBufferFeaturesEXT ShaderObjectFeaturesEXT Maintenance8FeaturesKHR
     PrimitivesGeneratedQueryFeaturesEXT Image2DViewOf3DFeaturesEXT FaultFeaturesEXT FaultFeaturesKHR
-    DiagnosticsConfigFeaturesNV RayTracingValidationFeaturesNV AddressBindingReportFeaturesEXT"""
+    DiagnosticsConfigFeaturesNV RayTracingValidationFeaturesNV AddressBindingReportFeaturesEXT
+    ShadingRateImageFeaturesNV"""
 OPT_IN = {
     "robustBufferAccess",
     "cooperativeMatrixRobustBufferAccess",
@@ -79,8 +79,8 @@ class Instance:
 
     def call(self, name: str, *args: Any) -> None:
         result = self._function(name)(*args)
-        returns_nothing = (
-            name.startswith("vkDestroy") or name.startswith("vkGetPhysicalDevice") and "Matrix" not in name
+        returns_nothing = name.startswith("vkDestroy") or (
+            name.startswith("vkGetPhysicalDevice") and "Matrix" not in name
         )
         if result < 0 and not returns_nothing:
             raise Failed(f"{name}: {registry.values('VkResult').get(result, [result])[0]}")

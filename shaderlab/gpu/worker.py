@@ -1,4 +1,4 @@
-"""The process that holds a driver. It reads pickled jobs on standard input and answers each on standard output.
+"""The process that holds a driver. Pickled jobs come on standard input, and answers go to standard output.
 
 Usage: python -m shaderlab.gpu.worker LIBRARY DEVICE_INDEX PARENT_PID
 """
@@ -20,7 +20,7 @@ _PR_SET_PDEATHSIG = 1
 
 
 def _be_expendable(parent: int) -> None:
-    """Die with the parent even while a driver hangs, leave no core file, and go first when memory runs out."""
+    """Die with the parent even while a driver hangs, leave no core file, and go first if memory runs out."""
     if sys.platform == "linux":
         import resource
 
@@ -49,7 +49,9 @@ def main(library: str, index: int, parent: int) -> None:
                 compilers[repr(settings)] = Compiler(library, index, settings)
         except (Failed, Unsupported, OSError, TypeError, AttributeError) as error:
             return {"status": "failed", "error": str(error), "passing": True}
-        os.ftruncate(2, os.lseek(2, 0, os.SEEK_SET))  # so that a crash is reported with this job's words alone
+        os.ftruncate(
+            2, os.lseek(2, 0, os.SEEK_SET)
+        )  # so that a crash is reported with this job's words alone
         try:
             return compilers[repr(settings)].compile(**job)
         except Unsupported as error:

@@ -28,8 +28,8 @@ _FOLD: dict[str, Callable[..., Any]] = {
     "ShiftRightArithmetic": operator.rshift,
     "BitwiseOr": operator.or_, "BitwiseAnd": operator.and_, "BitwiseXor": operator.xor,
     "LogicalOr": operator.or_, "LogicalAnd": operator.and_, "LogicalNot": operator.not_,
-    "LogicalEqual": operator.eq, "LogicalNotEqual": operator.ne, "IEqual": operator.eq, "INotEqual": operator.ne,
-    "Select": lambda condition, a, b: a if condition else b,
+    "LogicalEqual": operator.eq, "LogicalNotEqual": operator.ne, "IEqual": operator.eq,
+    "INotEqual": operator.ne, "Select": lambda condition, a, b: a if condition else b,
 }  # fmt: skip
 for _name, _test in {"LessThan": operator.lt, "GreaterThan": operator.gt}.items():
     _FOLD |= {f"U{_name}": _test, f"S{_name}": _test}
@@ -112,7 +112,7 @@ class Constants:
         kind = scalar(self.module, inst.type)
         if kind is None or kind.width > 64:
             return None
-        if (spec_id := self.spec_id(id)) in self.given:
+        if (spec_id := self.spec_id(id)) is not None and spec_id in self.given:
             bits = int.from_bytes(self.given[spec_id], "little")
         elif inst.opcode in (op.Constant, op.SpecConstant):
             bits = sum(word << 32 * n for n, word in enumerate(inst.args[:2]))
@@ -136,7 +136,7 @@ class Constants:
         return int(_FOLD[name](*operands))
 
     def workgroup_ids(self, entry: EntryPoint) -> list[int]:
-        """The constants that give the workgroup size, unless literals do. The built-in overrides the modes."""
+        """The constants that give the workgroup size, unless literals do. The built-in overrides a mode."""
         built_in = [grammar.values("BuiltIn")["WorkgroupSize"]]
         for inst in self.module.all(op.ConstantComposite, op.SpecConstantComposite):
             if self.module.decorations(inst.id).get("BuiltIn") == built_in:

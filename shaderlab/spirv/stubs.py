@@ -113,7 +113,7 @@ def _transfer(w: _Writer, stage: str, inputs: list[Varying], outputs: list[Varyi
         found = []
         for v in [Varying(-1, 0, _FLOAT, 4), *varyings]:
             marks = (
-                {"Location": [v.location], "Component": [v.component]}
+                {"Location": [v.location], **({"Component": [v.component]} if v.component else {})}
                 if v.location >= 0
                 else _built_in("Position")
             )

@@ -8,8 +8,8 @@ from ..files import find_tool
 TIMEOUT = 60  # seconds
 _PACKAGES = {"glslang": "glslang"}
 # What a device feature can allow.
-_LENIENT = ("--scalar-block-layout", "--workgroup-scalar-block-layout", "--allow-localsizeid")
-_LENIENT += ("--allow-offset-texture-operand", "--allow-vulkan-32-bit-bitwise")
+_LENIENT = ["--scalar-block-layout", "--workgroup-scalar-block-layout", "--allow-localsizeid"]
+_LENIENT += ["--allow-offset-texture-operand", "--allow-vulkan-32-bit-bitwise"]
 
 
 class ToolMissing(RuntimeError):

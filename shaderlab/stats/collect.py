@@ -55,7 +55,8 @@ def pipeline_stats(
         raise TypeError(f"expected a Corpus from sl.load, not {type(corpus).__name__}")
     if timeout <= 0 or (workers is not None and workers < 1):
         raise ValueError("timeout and workers must be above 0")
-    specializer, requests, named = Specializer(corpus, specialize), {}, []
+    specializer, named = Specializer(corpus, specialize), []
+    requests: dict[str, Request] = {}
     job = Run(targets, driver, validate, timeout, cache, workers or cores(), executor)
     for name, pipeline in corpus.groups.items():
         application = _application(pipeline)

@@ -1,0 +1,1 @@
+"""The HTML report: findings, then the notebooks, then how to reproduce it."""
