@@ -51,8 +51,10 @@ _COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.S)
 _MAIN = re.compile(r"\bmain\s*\(")
 _INCLUDE = re.compile(r"^[ \t]*#[ \t]*include[ \t]*[\"<]?([^\s\"<>][^\n\r\"<>]{0,999})", re.M)
 _BARE_INCLUDE = re.compile(r"^([ \t]*#[ \t]*include[ \t]+)(?::\w+:)?([\w./-]+\.\w+)", re.M)
+_VERSION = re.compile(r"#\s*version\b")
 _OLD_VERSION = re.compile(r"#[ \t]*version[ \t]+(1[123]0|300)\b")
-_RELAXED = ("-R", "--auto-map-locations", "--auto-map-bindings")
+_AUTOMATIC = ("--auto-map-locations", "--auto-map-bindings")
+_RELAXED = ("-R", "-P#extension GL_ARB_shading_language_420pack : enable", *_AUTOMATIC)
 
 
 class Source(NamedTuple):
@@ -100,7 +102,7 @@ def twins(sources: Sequence[Source], modules: Container[str]) -> dict[str, Sourc
 def _jobs(source: Source) -> list[Job]:
     """What to compile: nothing for a header. Raises ValueError."""
     code, kind = _COMMENT.sub(" ", source.text), suffix(source.name)
-    versioned, main = re.search(r"#\s*version\b", code), _MAIN.search(code)
+    versioned, main = _VERSION.search(code), _MAIN.search(code)
     hlsl = kind == "hlsl" or bool(
         not versioned and re.search(r"\b(SV_\w|float[34]\b|cbuffer\b|numthreads\b)", code)
     )
@@ -182,9 +184,11 @@ def _compile(job: Job, options: list[str]) -> tuple[bytes, bool] | str:
         flags.append("-P#extension GL_GOOGLE_include_directive : enable")
     try:
         if job.hlsl:
-            return _glslang(job, text, ["-D", "--hlsl-iomap", *_RELAXED[1:], *flags]), True
+            return _glslang(job, text, ["-D", "--hlsl-iomap", *_AUTOMATIC, *flags]), True
         if old := _OLD_VERSION.search(text):
             flags += ["--glsl-version", "310es" if old[1] == "300" else "140"]
+        elif not _VERSION.search(text):  # engines often supply it
+            flags += ["--glsl-version", "460"]
         with suppress(ValueError):
             return _glslang(job, text, flags), False
         return _glslang(job, text, [*_RELAXED, *flags]), True

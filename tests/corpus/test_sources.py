@@ -141,6 +141,7 @@ def test_how_a_stage_is_known(load):
     pixel = "float4 main(float2 uv : TEXCOORD0) : SV_Target { return uv.xyxy; }"
     es = "#version 300 es\nprecision mediump float; out vec4 o; void main() { o = vec4(1); }"
     files = {"a.frag.hlsl": pixel, "b.frag": pixel, "c.hlsl": pixel, "es.FRAG": es, "blur.glsl": PLAIN}
+    files |= {"no_version.frag": "out vec4 o; void main() { o = vec4(1); }"}
     files |= {"pragma.glsl": "#version 450\n#pragma shader_stage(vertex)\nvoid main() {}"}
     unrelated = {"Program.fs": "let main (args) = 0", "cube.mesh": b"\0\1", "script.py": "def main(): ..."}
     corpus = load(files | unrelated)
@@ -161,6 +162,7 @@ def test_errors_name_the_file_and_the_line(load):
     )
     errors = dict(corpus.errors.to_numpy())
     assert errors["b.comp"] == "glslang: line 3: 'oops' : undeclared identifier"
+    assert "Missing entry point" in load({"empty.frag": ""}).errors.error.iloc[-1]
     assert "its stage is unknown" in errors["c.glsl"]
 
 
