@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter, defaultdict
 from contextlib import suppress
+from functools import cache
 from os.path import commonprefix
 from pathlib import PurePosixPath
 
@@ -40,7 +41,7 @@ def read(data: bytes, name: str) -> pd.DataFrame:
             "header from fossilize-replay, Radeon GPU Analyzer or shaderlab"
         )
     marker, separator = found[1], found[2].decode()
-    data = data if b"\n" in data else data.replace(b"\r", b"\n")
+    data = data if data.endswith(b"\n") else data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") + b"\n"
     tables = _tables(data, b"pipeline_hash" if b"pipeline_hash" in data[: 1 << 16] else marker, separator)
     if marker == b"Pipeline hash":
         return _fossilize(tables)
@@ -51,11 +52,15 @@ def read(data: bytes, name: str) -> pd.DataFrame:
 def _tables(data: bytes, marker: bytes, separator: str) -> list[tuple[pa.Table, np.ndarray]]:
     """The text under each distinct header of concatenated files, and which of the files each row is from."""
     starts, headers, at = [], [], 0
+
+    @cache
+    def split(line: bytes) -> tuple[str, ...]:
+        cells = next(csv.reader([line.decode("utf-8-sig").rstrip("\r\n")], delimiter=separator))
+        return tuple(cell.strip() for cell in cells)
+
     while (at := data.find(marker, at)) >= 0:
-        start, at = data.rfind(b"\n", 0, at) + 1, data.find(b"\n", at) + 1 or len(data)
-        line = data[start:at].decode("utf-8-sig").rstrip("\r\n")
-        cells = tuple(cell.strip() for cell in next(csv.reader([line], delimiter=separator)))
-        if marker.decode() in cells:
+        start, at = data.rfind(b"\n", 0, at) + 1, data.find(b"\n", at) + 1
+        if marker.decode() in (cells := split(data[start:at])):
             starts.append(start)
             headers.append(cells)
     files = defaultdict(list)
@@ -71,10 +76,10 @@ def _tables(data: bytes, marker: bytes, separator: str) -> list[tuple[pa.Table, 
     for cells, numbers in files.items():
         if twice := [cell for cell, count in Counter(cells).items() if cell and count > 1]:
             raise ValueError(f"the column {twice[0]!r} appears twice")
-        pieces = (memoryview(data)[starts[number] : ends[number]] for number in numbers)
+        pieces = [memoryview(data)[starts[number] : ends[number]] for number in numbers]
         names = [str(i) for i in range(len(cells))]
         table = pyarrow.csv.read_csv(
-            pa.BufferReader(b"\n".join([*pieces, b""])),
+            pa.BufferReader(b"".join(pieces) if len(pieces) > 1 else pieces[0]),
             pyarrow.csv.ReadOptions(column_names=names, block_size=1 << 22),
             pyarrow.csv.ParseOptions(
                 delimiter=separator, newlines_in_values=b'"' in data, invalid_row_handler=_blank
@@ -89,7 +94,7 @@ def _tables(data: bytes, marker: bytes, separator: str) -> list[tuple[pa.Table, 
         filled = np.logical_or.reduce([_mask(column.is_valid()) for column in table.columns])
         keep = filled & ~is_header
         file = np.array(numbers).take(np.cumsum(is_header) - 1, mode="clip")
-        tables.append((table.filter(keep), file[keep]))
+        tables.append((table.slice(1) if keep[1:].all() else table.filter(keep), file[keep]))
     return tables
 
 
@@ -194,7 +199,7 @@ def _fossilize(tables: list[tuple[pa.Table, np.ndarray]]) -> pd.DataFrame:
         columns = {ours: _text(pc.utf8_trim_whitespace(table[name])) for name, ours in _LABELS.items()}
         columns |= _statistics(table, driver, [*_LABELS, "Pipeline type"])
         part = pd.DataFrame(columns, copy=False).rename(columns={"Subgroup size": "subgroup_size"})
-        parts.append(part.assign(driver=pd.Series(driver, part.index, "string"), replay=file))
+        parts.append(part.assign(driver=schema.constant(driver, len(part)), replay=file))
     rows = schema.concat(parts)
     if len(parts) > 1:
         rows = rows.sort_values("replay", kind="stable", ignore_index=True)

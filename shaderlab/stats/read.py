@@ -105,10 +105,10 @@ def _is_per_shader(rows: pd.DataFrame) -> bool:
 
 def _labelled(rows: pd.DataFrame, default_run: str, target: str | None, run: str | None) -> pd.DataFrame:
     """Rows with their run, target and architecture."""
-    given = rows.reindex(columns=["run", "target", "architecture"]).astype("string")
+    given = pd.DataFrame({name: schema.typed(rows, name) for name in ("run", "target", "architecture")})
     if run is not None and given.run.nunique() > 1:
         raise ValueError("it holds several runs, which `run` would pool")
-    runs = given.run.fillna(default_run) if run is None else pd.Series(run, rows.index, "string")
+    runs = given.run.fillna(default_run) if run is None else schema.constant(run, len(rows))
     if "replay" in rows and "status" not in rows:
         runs = runs + schema.per_value(rows.replay, lambda n: f" ({n + 1})" if n else "", "string")
         rows = rows.drop(columns="replay")

@@ -57,7 +57,7 @@ def build(rows: pd.DataFrame) -> pd.DataFrame:
     Any column that is not in `COLUMNS` is a raw statistic. Derived columns that are there already stay.
     """
     given = rows.reset_index(drop=True)
-    columns = {name: _typed(given, name, dtype) for name, dtype in COLUMNS.items()}
+    columns = {name: typed(given, name) for name in COLUMNS}
     table = pd.DataFrame(columns | {name: _raw(given[name]) for name in statistics(given)}, copy=False)
     table["status"] = table.status.fillna("ok")
     table["placeholder"] = table.placeholder.fillna(False)
@@ -166,9 +166,16 @@ def primary(executables: pd.Series, pipelines: np.ndarray) -> np.ndarray:
     return counted
 
 
-def _typed(rows: pd.DataFrame, name: str, dtype: str) -> pd.Series:
+def constant(value: object, size: int, dtype: str = "string") -> pd.Series:
+    """`pd.Series(value, range(size))`, without a Python object for each row."""
+    return pd.Series(pd.array([value], dtype=dtype).take(np.zeros(size, int)))
+
+
+def typed(rows: pd.DataFrame, name: str) -> pd.Series:
+    """One of `COLUMNS` in its own type, all NA if the rows lack it."""
+    dtype = COLUMNS[name]
     if name not in rows:
-        return pd.Series(pd.array([], dtype=dtype).take(np.full(len(rows), -1), allow_fill=True))
+        return constant(None, len(rows), dtype)
     try:
         return rows[name].astype(dtype)
     except (TypeError, ValueError) as error:

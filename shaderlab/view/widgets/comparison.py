@@ -78,9 +78,8 @@ class ComparisonExplorer(widgets.VBox):
         if self.shader.value is not None:
             rows = self._of_pipeline(self._comparison.changes).sort_values("executable", kind="stable")
             formats = {"before": number, "after": number, "percent": percent}
-            table = rows[["executable", "metric", *formats, "effect"]].to_html(
-                index=False, formatters=formats
-            )
+            shown = {name: rows[name].map(form) for name, form in formats.items()}
+            table = rows[["executable", "metric"]].assign(**shown, effect=rows.effect).to_html(index=False)
             self.details.value = f'<div class="jp-RenderedHTMLCommon" style="line-height: 1">{table}</div>'
 
     def _compile(self, _: object = None) -> None:
