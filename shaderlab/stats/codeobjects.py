@@ -134,7 +134,8 @@ def _sections(data: memoryview) -> tuple[int, list[_Section]]:
         raise ValueError("it has no table of sections")
     headers = list(_SECTION.iter_unpack(_part(data, start, count * _SECTION.size, "the table of sections")))
     parts = [
-        _part(data, *((0, 0) if kind == _NOBITS else place), "a section") for _, kind, *place, _ in headers
+        data[:0] if kind == _NOBITS else _part(data, offset, size, "a section")
+        for _, kind, offset, size, _ in headers
     ]
     if sum(map(len, parts)) > len(data):
         raise ValueError("its sections overlap")
