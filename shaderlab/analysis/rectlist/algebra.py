@@ -5,14 +5,16 @@ The variables are atoms: run-time values, and results such as sin(a) that are no
 
 import math
 from collections.abc import Mapping
-from fractions import Fraction
+from decimal import Context, Decimal, Inexact
 from typing import Any
 
 from .expressions import Graph, Node
 from .scalars import FUNCTIONS, calculate, fit
 
-Polynomial = dict[tuple[int, ...], Any]  # an int or Fraction by the sorted indices of a term's atoms
-ONE: Polynomial = {(): 1}
+Polynomial = dict[tuple[int, ...], Decimal]  # coefficients by the sorted indices of a term's atoms
+EXACT = Context(prec=400, traps=[Inexact])  # the context to work in: it never rounds
+_UNIT = Decimal(1)
+ONE: Polynomial = {(): _UNIT}
 _MAX_PRODUCT = 1024  # terms; past this, factors are kept whole
 
 
@@ -25,7 +27,7 @@ def add(a: Polynomial, b: Polynomial, sign: int = 1) -> Polynomial:
 
 
 def _number(value: Any) -> Polynomial:
-    return {(): int(value) if value == int(value) else Fraction(value)} if value else {}
+    return {(): Decimal(value)} if value else {}
 
 
 class Algebra:
@@ -46,20 +48,29 @@ class Algebra:
                 if missing := [arg for arg in args if arg not in done]:
                     stack += missing
                     continue
-                done[node] = done[args[0]] if node in equal else self._expand(node, [done[a] for a in args])
+                done[node] = done[args[0]] if node in equal else self._bounded(node)
                 self.graph.spend(2 + len(args) + len(done[node]) // 4)
             stack.pop()
         return done[root]
 
     def _atom(self, key: Any, node: Node | None = None) -> Polynomial:
         """Numbered as the first node that has its value, or below 0 if there is no such node."""
-        return {(self._atoms.setdefault(key, node.index if node else ~len(self._atoms)),): 1}
+        return {(self._atoms.setdefault(key, node.index if node else ~len(self._atoms)),): _UNIT}
+
+    def _bounded(self, node: Node) -> Polynomial:
+        try:
+            return self._expand(node, [self._done[arg] for arg in node.args])
+        except Inexact:
+            self.coarse = True
+            return {(node.index,): _UNIT}
 
     def _expand(self, node: Node, args: list[Polynomial]) -> Polynomial:
         name = node.op
         if not args:
             return (
-                _number(node.value) if name == "const" and math.isfinite(node.value) else {(node.index,): 1}
+                _number(node.value)
+                if name == "const" and math.isfinite(node.value)
+                else {(node.index,): _UNIT}
             )
         if name in ("add", "sub"):
             return add(args[0], args[1], 1 if name == "add" else -1)
@@ -70,9 +81,10 @@ class Algebra:
         if name == "select":
             return self._products([args[0], add(args[1], args[2], -1), ONE, args[2]])
         if name == "div":
-            if args[1].keys() == {()}:
-                return self._products([args[0], _number(1 / Fraction(args[1][()]))])
-            return self._products([args[0], self._atom(("1/", frozenset(args[1].items())))])
+            # Like compilers, multiply by a constant's rounded reciprocal.
+            number = fit(node.kind, 1 / (float(args[1][()]) or math.nan)) if args[1].keys() == {()} else 0
+            inverse = math.isfinite(number) and _number(number)
+            return self._products([args[0], inverse or self._atom(("1/", frozenset(args[1].items())))])
         if name in FUNCTIONS and all(arg.keys() <= {()} for arg in args):
             numbers = [fit(a.kind, p.get((), 0)) for a, p in zip(node.args, args, strict=True)]
             if math.isfinite(result := calculate(name, node.kind, node.args[0].kind, numbers)):
@@ -89,13 +101,10 @@ class Algebra:
             if len(a) * len(b) > _MAX_PRODUCT:
                 self.coarse = True
                 a, b = (self._atom(frozenset(p.items())) if len(p) > 8 else p for p in (a, b))
-            self.graph.spend(len(a) * len(b))
+            self.graph.spend(len(a) * len(b) + (len(b) * sum(map(len, a)) + len(a) * sum(map(len, b))) // 16)
             for left, p in a.items():
                 for right, q in b.items():
                     term, value = tuple(sorted(left + right)), p * q
-                    if len(term) > 16 or type(value) is not int or not -4096 < value < 4096:
-                        size = value.numerator.bit_length() + value.denominator.bit_length()
-                        self.graph.spend(2 + len(term) // 8 + (size >> 8) ** 2)
                     if term not in total or (value := value + total.pop(term)):
                         total[term] = value
         return total

@@ -1,13 +1,14 @@
 """The verdict on one geometry entry point, and the evidence for it."""
 
 from contextlib import suppress
+from decimal import Inexact, localcontext
 from itertools import islice
 from typing import Any
 
 from ...spirv.module import EntryPoint, Module
 from ...spirv.reflect import MALFORMED
 from . import conditions, rules
-from .algebra import Algebra
+from .algebra import EXACT, Algebra
 from .conditions import Corners, Facts
 from .expressions import Node, Unknown, text
 from .machine import Machine, Path
@@ -36,16 +37,21 @@ class Candidate:
         self._findings: dict[Any, Findings] = {}
         try:
             self.machine = Machine(module, entry, 1024 if whole else 5)
-            self.machine.run()
+            modes = self.machine.modes
+            if whole or "OutputTriangleStrip" in modes or modes["OutputVertices"] == [4]:
+                self.machine.run()  # otherwise the modes settle both our verdict and Intel's
             self.machine.graph.allow(MAX_PROOF_STEPS, "proof")
             self.path = next(iter(self.machine.paths), None)
-            self._judge()
+            with localcontext(EXACT):
+                self._judge()
         except Unknown as error:
             self.reason = str(error)
+        except Inexact:
+            self.reason = "reached the bound on the size of an expression"
         except (*MALFORMED, ArithmeticError) as error:
             self.reason = f"the module is malformed ({type(error).__name__})"
         self.igc_reason = self.reason
-        with suppress(Unknown, ArithmeticError, *MALFORMED):
+        with suppress(Unknown, ArithmeticError, *MALFORMED), localcontext(EXACT):
             self.igc, self.igc_reason = rules.igc(self.machine, lambda path: self._algebra(path, {}))
 
     @property
@@ -150,10 +156,10 @@ class Candidate:
     def _reject(self, faults: list[Fault]) -> None:
         self.verdict, self.faults = "no", list(dict.fromkeys(faults))
         self.reason = f"{faults[0].rule}: {faults[0].text}"
-        if faults[0].rule != "topology" and self.path:
-            taken = list(self.path.conditions.items())[len(self.machine.given) :]
-            tests = [("{}" if truth else "!({})").format(text(test, 6)) for test, truth in taken[-3:]]
-            self.reason += f", when {'… && ' * (len(taken) > 3)}{' && '.join(tests)}" if tests else ""
+        if self.path and len(self.path.conditions) > len(self.machine.given) and faults[0].rule != "topology":
+            test, truth = next(reversed(self.path.conditions.items()))
+            if len(said := text(test, 12)) < 80:
+                self.reason += f", on a path where {said} is {str(truth).lower()}"
 
     def _accept(self) -> None:
         assert self.path

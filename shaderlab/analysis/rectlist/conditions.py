@@ -26,22 +26,33 @@ def describe(facts: Facts) -> str:
 def proposals(graph: Graph, corners: Corners, under: Callable[[Facts], Algebra]) -> Iterator[Facts]:
     """Sets of facts, likeliest first, from each of which none can be dropped."""
     entries = _entries(graph)
-    assumed: Facts = {}
-    if not _parallelogram(corners, under({})):
-        assumed = _shared(graph, corners, under({}))
-        if not _parallelogram(corners, under(assumed)):  # perhaps it divides by w
-            rows = (column[3] for m in graph.matrices if len(m) == 4 == len(m[0]) for column in m[:2])
-            assumed |= {n: graph.const(n.kind, 0) for n in sorted(rows, key=_index) if n.index in entries}
-            if not _parallelogram(corners, under(assumed)):
-                return
-    for zeros in _zeros(graph, corners, under(assumed), entries):
-        facts = assumed | {graph.nodes[n]: graph.const(graph.nodes[n].kind, 0) for n in zeros}
-        if _invertible(graph, facts):
-            for node in assumed:
-                fewer = {key: value for key, value in facts.items() if key is not node}
-                if any(not any(_gaps(corners, under(fewer), *sides)) for sides in permutations(SIDES)):
-                    facts = fewer
-            yield facts
+    for assumed in _premises(graph, corners, under({}), entries):
+        if not _parallelogram(corners, under(assumed)):
+            continue
+        for zeros in _zeros(graph, corners, under(assumed), entries):
+            facts = assumed | _zero(graph, zeros)
+            if _invertible(graph, facts):
+                for node in assumed:
+                    fewer = {key: value for key, value in facts.items() if key is not node}
+                    if any(not any(_gaps(corners, under(fewer), *sides)) for sides in permutations(SIDES)):
+                        facts = fewer
+                yield facts
+
+
+def _premises(
+    graph: Graph, corners: Corners, algebra: Algebra, entries: Mapping[int, bool]
+) -> Iterator[Facts]:
+    """To start from: nothing; shared inputs; and, for a division by w, no perspective in x and y."""
+    yield {}
+    if shared := _shared(graph, corners, algebra):
+        yield shared
+    rows = {column[3].index for m in graph.matrices if len(m) == 4 == len(m[0]) for column in m[:2]}
+    if zeros := sorted(rows.intersection(entries)):
+        yield shared | _zero(graph, zeros)
+
+
+def _zero(graph: Graph, atoms: list[int]) -> Facts:
+    return {graph.nodes[n]: graph.const(graph.nodes[n].kind, 0) for n in atoms}
 
 
 def _index(node: Node) -> int:

@@ -82,7 +82,7 @@ class Memory:
         length = self.constant(inst.args[1]).value if inst.opcode == op.TypeArray else inst.args[1]
         if not isinstance(length, int):
             raise Unknown("an array whose length is a specialization constant is not modelled")
-        self.graph.spend(max(length, 0))
+        self.graph.spend(length % (1 << 64))
         return [inst.args[0]] * length
 
     def fill(self, type_id: int, scalar: Callable[[str], Node]) -> Any:

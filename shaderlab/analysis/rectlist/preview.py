@@ -55,10 +55,11 @@ class Preview(Candidate):
         if path is None or len(corners := self.corners(path)) < 4:
             return Quad(np.empty((0, 2)), [], np.empty((0, 2)), [])
         x, y, w = (np.array([values[node] for node in corners[axis]], float) for axis in "xyw")
-        strips = [vertex.strip for vertex in path.vertices]
+        triangles = "OutputTriangleStrip" in self.machine.modes
+        strips = [vertex.strip if triangles else n for n, vertex in enumerate(path.vertices)]
         with np.errstate(all="ignore"):
             p = np.column_stack([x / w, y / w])
-            if len(p) < 3:
+            if len(p) < 3 or not triangles or not np.isfinite(p).all():
                 return Quad(p, strips, np.empty((0, 2)), [])
             across = np.column_stack([p[[0, 1, 0, 1], 0], p[[0, 0, 2, 2], 1]])
             down = np.column_stack([p[[0, 0, 2, 2], 0], p[[0, 1, 0, 1], 1]])

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Mapping
+from itertools import islice
 from random import Random
 from typing import Any
 
-from .expressions import Graph, Node, cone, evaluate, free
+from .expressions import Graph, Node, Source, cone, evaluate, free
 from .scalars import BITS, FLOATS, calculate, fit
 
 TRIES = 300
@@ -25,7 +26,8 @@ def assume(graph: Graph, conditions: Conditions | None, test: Node, truth: bool)
     if (subject := _subject(test)) is None:
         return conditions
     # Comparisons of one value with constants hold together, if anywhere, at or beside a constant.
-    related = [(t, holds) for t, holds in reversed(conditions.items()) if _subject(t) is subject]
+    recent = islice(reversed(conditions.items()), 16)
+    related = [(t, holds) for t, holds in recent if subject in t.args and _subject(t) is subject]
     bounds, kind = [a.value for t, _ in related for a in t.args if a is not subject], subject.kind
     if kind in BITS:
         points = (fit(kind, b + d) for b in (*bounds, 0, 1 << BITS[kind] - 1) for d in (0, 1, -1))
@@ -52,14 +54,16 @@ def _subject(test: Node) -> Node | None:
 
 def usual(node: Node) -> Any:
     """An ordinary value: matrices are identities, and other values differ from each other."""
-    if node.op == "source" and node.value.usual is not None:
-        return node.value.usual
-    return round(0.15 + 0.7 * (node.index**2 * 0.618034 % 1), 2) if node.kind in FLOATS else 1
+    source = node.value or Source("")
+    if source.usual is not None:
+        return source.usual
+    low = 0.65 if source.component in (2, 3) else 0.15  # a box in a vec4 gets some size
+    return round(low + 0.35 * (node.index**2 * 0.618034 % 1), 2) if node.kind in FLOATS else 1
 
 
 def witness(graph: Graph, goals: Mapping[Node, bool], equal: Mapping[Node, Node]) -> dict[Node, Any] | None:
     """Values that give each goal its truth, and each key of `equal` its value. A seeded local search."""
-    tests = {graph.apply("eq", "b1", node, value): True for node, value in equal.items()}
+    tests = {graph.apply("apart", "b1", node, value): False for node, value in equal.items()}
     goals = {**goals, **tests}
     nodes = cone(goals)
     inputs = {node: usual(node) for node in free(nodes)}
@@ -78,19 +82,33 @@ def witness(graph: Graph, goals: Mapping[Node, bool], equal: Mapping[Node, Node]
         if len(missed) <= len(unmet):
             best, unmet = inputs, missed
         random = random or Random(0)
-        inputs = best | _moves(graph, cone([random.choice(unmet)]), values, random)
+        inputs = best | _moves(graph, random.choice(unmet), values, random)
     return None
 
 
-def _moves(graph: Graph, nodes: list[Node], values: Mapping[Node, Any], random: Random) -> dict[Node, Any]:
-    """New values for one or all of the inputs of a goal, often near a value that the goal computes."""
+def _moves(graph: Graph, goal: Node, values: Mapping[Node, Any], random: Random) -> dict[Node, Any]:
+    """New values for one or all of a goal's inputs: near 0, near a value that it computes, or near a root."""
+    nodes = cone([goal])
     inputs, seen = free(nodes), [values[node] for node in nodes if math.isfinite(values[node])] or [0]
-    graph.spend(4 * len(inputs) + len(seen))
-    if inputs and random.random() < 0.6:
-        inputs = [random.choice(inputs)]
-    scale, moves = random.choice((0, 0.01, 1, 1, 4, 100)), {}
-    near = random.random() < 0.5
-    for node in inputs:
-        value = near * random.choice(seen) * random.choice((1, 1, -1)) + scale * random.uniform(-1, 1)
-        moves[node] = random.randrange(2) if node.kind == "b1" else fit(node.kind, value)
+    graph.spend(10 * len(nodes))
+    way, scale = random.randrange(3), random.choice((0, 0, 0.01, 1, 1, 4, 100))
+    moves = {}
+    for node in random.sample(inputs, 1) if inputs and (way == 2 or random.random() < 0.5) else inputs:
+        value = random.choice(seen) * way if way < 2 else _root(goal, nodes, values, node)
+        value += scale * random.uniform(-1, 1)
+        moves[node] = value if node.kind in FLOATS else fit(node.kind, round(value))
     return moves
+
+
+def _root(goal: Node, nodes: list[Node], values: Mapping[Node, Any], node: Node) -> float:
+    """By the secant method, a value of one input at which the two sides of a comparison meet."""
+    inputs, points = {n: values[n] for n in free(nodes)}, [values[node], values[node] + 1]
+    gaps: list[float] = []
+    while goal.op in ("eq", "lt", "ult", "apart") and len(gaps) < 8:
+        found = evaluate(nodes, inputs | {node: points[len(gaps)]})
+        gaps.append(found[goal.args[0]] - found[goal.args[1]])
+        if len(gaps) > 1:
+            if gaps[-1] == gaps[-2] or not math.isfinite(step := gaps[-1] / (gaps[-1] - gaps[-2])):
+                break
+            points.append(points[-1] - step * (points[-1] - points[-2]))
+    return max(-1e18, min(1e18, points[-1]))

@@ -37,7 +37,7 @@ _TABLE: dict[str, Callable[..., Any]] = {
     "dot": lambda *factors: sum(map(operator.mul, factors[::2], factors[1::2])),
     "eq": _test(operator.eq),
     "lt ult": _test(operator.lt),
-    "apart": _test(lambda a, b: abs(a - b) > 1e-9 * (abs(a) + abs(b))),
+    "apart": _test(lambda a, b: abs(a - b) > 1e-12 * (1 + abs(a) + abs(b))),
     "not": lambda a: 1 - a,
     "and": operator.mul,
     "or": lambda a, b: a + b - a * b,
@@ -95,7 +95,7 @@ def fit(kind: str, value: Any) -> Any:
     if kind in BITS:
         half = 1 << BITS[kind] - 1
         return (int(value) + half) % (2 * half) - half
-    return int(value)
+    return int(value) & 1
 
 
 def literal(kind: str, words: Sequence[int]) -> Any:

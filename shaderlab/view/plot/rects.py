@@ -84,9 +84,11 @@ class QuadPanels:
 
 def summary(quad: Quad) -> str:
     """In words, how the strip differs from the inferred rectangle."""
-    if len(quad.points) < 3:
+    if not len(quad.inferred):
         return "These values draw no triangle."
     said = [f"vertex {vertex} {how}" for vertex, how in quad.mismatches]
+    if not said and not (quad.inferred[3] - quad.inferred[0]).all():
+        return "These values draw nothing: the quad has no area."
     return f"Mismatch: {'; '.join(said[:3])}." if said else "The corners and outputs match the rectangle."
 
 

@@ -101,7 +101,7 @@ class RectListExplorer(w.VBox):
             low, high = (0, 1) if node.kind == "b1" else (-reach, reach)
             with slider.hold_sync(), slider.hold_trait_notifications():
                 slider.min, slider.max, slider.step, slider.value = low, high, 0.01 if real else 1, value
-                slider.description = slider.tooltip = name
+                slider.description = slider.tooltip = name.replace("$", "_")  # or MathJax would read it
         self._dials = dict(zip(self.sliders, dials, strict=False))
         self.inputs.children = list(self._dials)
         self._redraw()
