@@ -79,6 +79,7 @@ def install(suite: str | None = None, mirror: str | None = None, log: Callable[[
         for left in home().glob(".work-*"):  # by a run that was killed
             shutil.rmtree(left, ignore_errors=True)
         with tempfile.TemporaryDirectory(prefix=".work-", dir=home(), ignore_cleanup_errors=True) as work:
+            Path(work).chmod(0o755)  # run by root, apt reads the keys as a user of its own
             # From a file: mirror, apt would leave the packages where they are.
             return _install(_Apt(suite, re.sub("^file:", "copy:", mirror), Path(work)), Path(work), log)
 

@@ -3,8 +3,10 @@
 import hashlib
 import shutil
 import subprocess
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from email.utils import formatdate
+from pathlib import Path
 
 import pytest
 from oracles import need, run
@@ -60,10 +62,14 @@ def archive(tmp_path_factory):
 
 
 @pytest.fixture
-def mirror(archive, tmp_path, monkeypatch):
-    monkeypatch.setenv("SHADERLAB_CACHE", str(tmp_path / "my cache"))
-    monkeypatch.setattr(install, "KEYRING", archive / "archive.gpg")
-    return shutil.copytree(archive, tmp_path / "mirror")
+def mirror(archive, monkeypatch):
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o755)  # so that apt, when run by root, switches to its own user
+        monkeypatch.setenv("SHADERLAB_CACHE", f"{folder}/my cache")
+        monkeypatch.setattr(install, "KEYRING", archive / "archive.gpg")
+        copy = shutil.copytree(archive, Path(folder, "mirror"))
+        copy.chmod(0o755)
+        yield copy
 
 
 def test_two_at_once_install_once_and_survive_a_failed_intel_build(mirror):
