@@ -5,6 +5,7 @@ from binaries import compute, inst, write
 import shaderlab as sl
 from shaderlab.files import find_tool
 from shaderlab.spirv import op, tools
+from shaderlab.view import plot, widgets
 
 
 @pytest.fixture
@@ -19,15 +20,15 @@ def listed(explorer):
 
 def test_bars_hold_the_counts(corpus):
     names = sl.name_map(corpus)
-    ax = sl.plot.name_origins(names)
+    ax = plot.name_origins(names)
     free, collided = ([bar.get_width() for bar in bars] for bars in ax.containers)
     assert [label.get_text() for label in ax.get_yticklabels()] == ["OpName", "Type", "No name: a number"]
     assert (free, collided) == ([1, 2, 4], [1, 0, 0])
-    assert sl.plot.name_origins(names[:0]).texts[0].get_text() == "No ids"
+    assert plot.name_origins(names[:0]).texts[0].get_text() == "No ids"
 
 
 def test_filters(corpus):
-    explorer = sl.widgets.NameExplorer(corpus)
+    explorer = widgets.NameExplorer(corpus)
     assert listed(explorer) == ["%void", "%_b_", "%_b__0", "%void"]
     explorer.search.value = "<B"
     assert listed(explorer) == ["%_b_", "%_b__0"]
@@ -37,12 +38,12 @@ def test_filters(corpus):
     assert (listed(explorer), explorer.code.value) == ([], "")
     explorer.search.value, explorer.collided.value, explorer.origin.value = "%3", False, "number"
     assert listed(explorer) == ["%3"]
-    assert listed(sl.widgets.NameExplorer(corpus[[]])) == []
+    assert listed(widgets.NameExplorer(corpus[[]])) == []
 
 
 def test_disassembly_stays_text(corpus):
     oracles.need(find_tool("spirv-dis"), "spirv-dis")
-    explorer = sl.widgets.NameExplorer(corpus)
+    explorer = widgets.NameExplorer(corpus)
     explorer.search.value = "<b>"
     page = explorer.code.value
     assert "<mark>%_b_</mark> = OpFunction" in page and "OpLabel" not in page
@@ -53,4 +54,4 @@ def test_disassembly_stays_text(corpus):
 
 def test_without_spirv_dis_it_says_what_to_install(corpus, monkeypatch):
     monkeypatch.setattr(tools, "find_tool", lambda name: None)
-    assert "spirv-tools" in sl.widgets.NameExplorer(corpus).code.value
+    assert "spirv-tools" in widgets.NameExplorer(corpus).code.value
