@@ -55,9 +55,10 @@ class Request(NamedTuple):
         names = [place(s.module)[1] for s in self.pipeline.stages if s.stage in stages.RAY_TRACING]
         return digest(parts, names, given, bool(self.robust))
 
-    def size(self) -> int:
-        corpus = self.corpus
-        return sum(
+    def order(self) -> tuple[str, int]:
+        """An archive's pipelines share a device. The largest go first, so that none is left alone at the end."""
+        corpus, archive = self.corpus, self.pipeline.capture[0] if self.pipeline.capture else ""
+        return archive, -sum(
             int(corpus.table.size[corpus.slot(s.module)]) for s in self.pipeline.stages if s.module in corpus
         )
 

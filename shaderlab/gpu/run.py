@@ -142,9 +142,8 @@ class Run:
                 cache.put(key + keys[target.target], answer)
             progress(1)
 
-        # The largest go first, so that no core is left alone with one at the end.
         missed = [key for key in requests if any((key, t.target) not in found for t in self.targets)]
-        missed.sort(key=lambda key: -requests[key].size())
+        missed.sort(key=lambda key: requests[key].order())
         blocks = [missed[at : at + _BLOCK] for at in range(0, len(missed), _BLOCK)]
         work = [
             (t, [k for k in block if (k, t.target) not in found]) for block in blocks for t in self.targets

@@ -38,6 +38,7 @@ OPT_IN = {
 # Extensions that are for debugging, or that may not be on beside their successors.
 _NEVER = {"VK_AMD_negative_viewport_height", "VK_AMD_shader_info", "VK_EXT_buffer_device_address"}
 _NEVER |= {"VK_EXT_device_fault", "VK_KHR_device_fault", "VK_NV_ray_tracing"}
+_QUERIES = "VK_KHR_get_physical_device_properties2"
 _FEATURES = "VkPhysicalDeviceFeatures2"
 
 
@@ -56,9 +57,10 @@ class Instance:
         self._address.restype = c_void_p
         self._function = cache(self._look_up)
         self.handle, builder = c_void_p(), Builder()
-        info = builder.build(
-            "VkInstanceCreateInfo", {"applicationInfo": application | {"apiVersion": _API_VERSION}}
-        )
+        # A capture's version stays: NVIDIA compiles buffer accesses differently below 1.4.
+        version = application.get("apiVersion", _API_VERSION)
+        state = {"applicationInfo": application | {"apiVersion": version}}
+        info = builder.build("VkInstanceCreateInfo", state | {"enabledExtensionNames": [_QUERIES]})
         self.call("vkCreateInstance", byref(info), None, byref(self.handle))
         gpus = self.list("vkEnumeratePhysicalDevices", "handle", self.handle)
         if index >= len(gpus):
@@ -68,11 +70,14 @@ class Instance:
         self.extensions = sorted(extension.extensionName.decode() for extension in listed)
         core = blank("VkPhysicalDeviceProperties")[0]
         self.call("vkGetPhysicalDeviceProperties", self.gpu, byref(core))
-        self.api_version = 1, min(core.apiVersion >> 12 & 0x3FF, 4)
+        self.api_version = 1, min(number >> 12 & 0x3FF for number in (core.apiVersion, version, _API_VERSION))
         self.offered = registry.offered(self.api_version, self.extensions)
 
     def _look_up(self, name: str) -> Callable[..., int]:
-        address = self._address(self.handle, name.encode())
+        # The extension's name of a promoted function works under every version.
+        address = self._address(self.handle, f"{name}KHR".encode()) or self._address(
+            self.handle, name.encode()
+        )
         if not address:
             raise Failed(f"the driver has no {name}")
         return ctypes.CFUNCTYPE(ctypes.c_int32)(address)
