@@ -26,6 +26,11 @@ def add(a: Polynomial, b: Polynomial, sign: int = 1) -> Polynomial:
     return total
 
 
+def _weight(a: Polynomial) -> int:
+    """The steps that it takes to go through it."""
+    return len(a) + sum(map(len, a)) // 8
+
+
 def _number(value: Any) -> Polynomial:
     return {(): Decimal(value)} if value else {}
 
@@ -49,7 +54,7 @@ class Algebra:
                     stack += missing
                     continue
                 done[node] = done[args[0]] if node in equal else self._bounded(node)
-                self.graph.spend(2 + len(args) + len(done[node]) // 4)
+                self.graph.spend(2 + len(args) + sum(_weight(done[arg]) for arg in args) // 2)
             stack.pop()
         return done[root]
 
@@ -89,7 +94,6 @@ class Algebra:
             numbers = [fit(a.kind, p.get((), 0)) for a, p in zip(node.args, args, strict=True)]
             if math.isfinite(result := calculate(name, node.kind, node.args[0].kind, numbers)):
                 return _number(result)
-        self.graph.spend(sum(map(len, args)))
         return self._atom((name, node.kind, *(frozenset(arg.items()) for arg in args)), node)
 
     def _products(self, factors: list[Polynomial]) -> Polynomial:
@@ -101,7 +105,7 @@ class Algebra:
             if len(a) * len(b) > _MAX_PRODUCT:
                 self.coarse = True
                 a, b = (self._atom(frozenset(p.items())) if len(p) > 8 else p for p in (a, b))
-            self.graph.spend(len(a) * len(b) + (len(b) * sum(map(len, a)) + len(a) * sum(map(len, b))) // 16)
+            self.graph.spend(_weight(a) * _weight(b))
             for left, p in a.items():
                 for right, q in b.items():
                     term, value = tuple(sorted(left + right)), p * q

@@ -17,7 +17,7 @@ from .reach import witness
 from .rules import RULES, Fault, Findings
 
 VERDICTS = ("rect", "conditional", "no", "unknown")
-MAX_PROOF_STEPS = 600_000
+MAX_PROOF_STEPS = 400_000
 _FACTS = {"const": "the transform keeps the axes apart", "source": "inputs share z or w"}
 
 

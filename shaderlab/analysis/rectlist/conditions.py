@@ -24,7 +24,7 @@ def describe(facts: Facts) -> str:
 
 
 def proposals(graph: Graph, corners: Corners, under: Callable[[Facts], Algebra]) -> Iterator[Facts]:
-    """Sets of facts, likeliest first, from each of which none can be dropped."""
+    """Sets of facts, likeliest first, each pared down."""
     entries = _entries(graph)
     for assumed in _premises(graph, corners, under({}), entries):
         if not _parallelogram(corners, under(assumed)):

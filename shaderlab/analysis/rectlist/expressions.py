@@ -74,6 +74,7 @@ class Graph:
         if node is None and op in _COMMUTATIVE:
             node = self._known.get((op, kind, args[::-1]))
         if node is None:
+            self.spend(1)
             node = self._known[op, kind, args] = self._simplify(op, kind, args) or self._new(op, kind, args)
         return node
 
