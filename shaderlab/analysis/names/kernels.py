@@ -1,7 +1,7 @@
 """Naming is sequential, since each name depends on those taken before it."""
 
-# Numba's integer types are not Python's.
-# mypy: disable-error-code="assignment, arg-type, return-value"
+# Numba's integer types are not Python's, and its stubs lack some options.
+# mypy: disable-error-code="assignment, arg-type, return-value, call-overload"
 
 from typing import NamedTuple
 
