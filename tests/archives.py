@@ -67,7 +67,7 @@ class Writer:
         self.application(engine, features)
 
     def application(self, engine, features=None):
-        info = {"applicationName": "test", "engineName": engine, "applicationVersion": 0, "engineVersion": 0}
+        info = {"applicationName": engine, "engineName": engine, "applicationVersion": 0, "engineVersion": 0}
         document = {"applicationInfo": info | {"apiVersion": 1 << 22 | 3 << 12}}
         document["physicalDeviceFeatures"] = {"robustBufferAccess": 0} | (features or {})
         return self.add(0, None, document)

@@ -1,4 +1,4 @@
-"""The examples in the README and docs/ run, the API page is whole, and nbval guards the notebooks' numbers."""
+"""The examples in the README and docs/ run, the API page is whole, and nbval guards the numbers."""
 
 import re
 import shutil

@@ -50,6 +50,8 @@ def _environment(start: Start) -> str:
     """A hash of the variables and drirc files that a driver will read."""
     env = os.environ | start.env
     folders = env.pop("DRIRC_CONFIGDIR", "/usr/share/drirc.d").split(":")
+    if "DRIRC_CONFIGDIR" not in start.env:  # a user's build reads those of its own prefix
+        folders += [str(prefix / "share/drirc.d") for prefix in Path(start.library).parents[1:3]]
     files = [file for folder in folders for file in sorted(Path(folder).glob("*.conf"))]
     files += [Path("/etc/drirc"), Path(env.get("HOME", ""), ".drirc")]
     variables = {name: value for name, value in env.items() if _VARIABLES.fullmatch(name)}

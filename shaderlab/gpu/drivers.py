@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..files import StrPath
-from .install import MANIFEST, NEWEST, home
+from .install import DRIRC, MANIFEST, NEWEST, home
 from .target import Target
 
 
@@ -158,6 +158,8 @@ def _launch(target: Target, kind: _Driver, place: Path, mesas: list[Mesa]) -> La
     else:
         raise Unavailable(f"Mesa {version} does not offer {target}: {_INSTALL}, and use the newest")
     command, loading = _loading(library, shim, mesas)
+    if "DRIRC_CONFIGDIR" not in os.environ and any(mesa.folder == library.parents[1] for mesa in mesas):
+        env["DRIRC_CONFIGDIR"] = str(library.parents[1] / DRIRC)  # its own, not those of the system's Mesa
     unset = [f"-u{name}" for name in _OVERRIDES if name in os.environ and name not in env]
     return Launch(
         target,

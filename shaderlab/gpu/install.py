@@ -18,10 +18,11 @@ from ..files import cache_dir, cores
 
 NEWEST = "trixie-backports"
 MANIFEST = "manifest.json"
+DRIRC = "drirc.d"  # Mesa's settings for games and engines by name, which change their code
 INTEL_SHIM = "libintel_noop_drm_shim.so"
 KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 
-_DRIVERS = ("mesa-vulkan-drivers", "mesa-drm-shim")
+_DRIVERS = ("mesa-vulkan-drivers", "mesa-drm-shim", "libgl1-mesa-dri")  # the last for its drirc file
 _TOOLS = (
     *("g++", "meson", "ninja-build", "pkgconf", "bison", "flex", "xz-utils"),
     *("python3-mako", "python3-yaml", "python3-packaging", "libdrm-dev", "libexpat1-dev", "zlib1g-dev"),
@@ -96,6 +97,7 @@ def _install(apt: "_Apt", work: Path, log: Callable[[str], Any]) -> Path:
         # Apart from the rest, because a machine with a newer C library keeps its own.
         _unpack([libc], work / "glibc").rename(staged / "glibc")
         _unpack([deb for deb in debs if deb != libc], work / "lib").rename(staged / "lib")
+        (work / "lib/usr/share" / DRIRC).rename(staged / DRIRC)
         glibc = re.findall(r"\d+\.\d+", libc.name)[0]
         (staged / MANIFEST).write_text(json.dumps({"suite": apt.suite, "package": package, "glibc": glibc}))
         shutil.rmtree(folder, ignore_errors=True)

@@ -52,6 +52,7 @@ def test_the_newest_mesa_that_offers_the_chip_is_chosen(machine):
         ("gfx1011", None, "25.0.7", "RADV_FORCE_FAMILY", "navi12"),
     ]:
         launch = drivers.launch(target, driver)
+        assert launch.env.pop("DRIRC_CONFIGDIR").endswith(f"mesa-{launch.version}-1/drirc.d")
         assert (launch.version, launch.env) == (
             version,
             {variable: value, "MESA_SHADER_CACHE_DISABLE": "true"},

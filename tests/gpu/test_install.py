@@ -17,6 +17,7 @@ pytestmark = pytest.mark.skipif(not shutil.which("apt-get"), reason="the install
 LIB = "usr/lib/x86_64-linux-gnu"
 PACKAGES = {
     "libc6": ("2.41-12", "", ["lib/x86_64-linux-gnu/ld-linux-x86-64.so.2"]),
+    "libgl1-mesa-dri": ("26.1.6-1", "libc6", ["usr/share/drirc.d/00-mesa-defaults.conf"]),
     "mesa-drm-shim": ("26.1.6-1", "libc6", [f"{LIB}/libamdgpu_noop_drm_shim.so"]),
     "mesa-vulkan-drivers": ("26.1.6-1", "libc6", [f"{LIB}/libvulkan_radeon.so", f"{LIB}/libvulkan_intel.so"]),
 }
