@@ -23,7 +23,8 @@ def examples(page):
 @pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    shutil.copytree(ROOT / "data/shaders", "shaders")
+    if page.name == "README.md":
+        shutil.copytree(ROOT / "data/shaders", "shaders")
     if re.search(r"pipeline_stats\(|assembly\(|support\(", code := "\n".join(examples(page))):
         target("dg2")
     if re.search(r"driver=\"25", code):
