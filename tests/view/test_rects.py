@@ -8,7 +8,6 @@ from playwright.sync_api import expect
 
 import shaderlab as sl
 from shaderlab.analysis.rectlist.preview import Preview
-from shaderlab.view import plot, widgets
 
 CASES = Path(__file__).parents[1] / "analysis" / "rect-cases"
 MATCH = "The corners and outputs match"
@@ -40,28 +39,28 @@ def test_the_mismatch_is_at_the_right_vertices(corpus, name, vertices):
 
 
 def test_verdicts_plot_counts_every_row(corpus):
-    ours, intel = plot.rect_verdicts(sl.rect_lists(corpus)).containers
+    ours, intel = sl.plot.rect_verdicts(sl.rect_lists(corpus)).containers
     assert (sum(ours.datavalues), sum(intel.datavalues)) == (14, 9)
 
 
 def test_static_form_defaults_to_a_near_miss(corpus):
-    ax = plot.rect_candidate(corpus[["box.geom", "twisted_uv.geom"]])
+    ax = sl.plot.rect_candidate(corpus[["box.geom", "twisted_uv.geom"]])
     assert ax.get_title("left") == "twisted_uv.geom: no"
     assert "breaks" in [text.get_text() for text in ax.texts]
     assert [text.get_text() for text in ax.child_axes[0].texts] == ["0", "1", "2", "3"]
     with pytest.raises(ValueError, match=r"it has \['main'\]"):
-        plot.rect_candidate(corpus, "box.geom", "other")
+        sl.plot.rect_candidate(corpus, "box.geom", "other")
 
 
 def test_no_geometry_shaders():
     corpus = sl.load(glsl("#version 450\nvoid main() {}"))
-    for ax in (plot.rect_verdicts(sl.rect_lists(corpus)), plot.rect_candidate(corpus)):
+    for ax in (sl.plot.rect_verdicts(sl.rect_lists(corpus)), sl.plot.rect_candidate(corpus)):
         assert "no geometry shaders" in ax.texts[0].get_text()
-    assert "no geometry shaders" in widgets.RectListExplorer(corpus).children[0].value
+    assert "no geometry shaders" in sl.widgets.RectListExplorer(corpus).children[0].value
 
 
 def test_filters_and_every_shader(corpus):
-    explorer = widgets.RectListExplorer(corpus)
+    explorer = sl.widgets.RectListExplorer(corpus)
     explorer.tabs.selected_index = 2
     for index, (label, _) in enumerate(explorer.shader.options):
         explorer.shader.index = index
@@ -78,7 +77,7 @@ def test_filters_and_every_shader(corpus):
 
 
 def test_sliders_choose_the_path(corpus):
-    explorer = widgets.RectListExplorer(corpus)
+    explorer = sl.widgets.RectListExplorer(corpus)
     pick(explorer, "helper_and_cull")
     next(slider for slider in explorer.inputs.children if slider.description == "box[0].z").value = -2
     assert "no triangle" in explorer.status.value
@@ -94,16 +93,16 @@ def test_names_stay_text_and_odd_shaders_draw(tmp_path):
     (tmp_path / "flat.spv").write_bytes(glsl(source.replace("1.0", "0.0"), "geom"))
     (tmp_path / "one.spv").write_bytes(glsl(source.replace("EmitVertex();", "EmitVertex(); return;"), "geom"))
     corpus = sl.load(tmp_path)
-    explorer = widgets.RectListExplorer(corpus)
+    explorer = sl.widgets.RectListExplorer(corpus)
     for name in corpus.names:
         pick(explorer, name)
         assert "<i>" not in explorer.heading.value and MATCH not in explorer.status.value
-        plot.rect_candidate(corpus, name).figure.canvas.draw()
+        sl.plot.rect_candidate(corpus, name).figure.canvas.draw()
 
 
 def test_explorer_in_jupyterlab(tmp_path):
-    imports = "import shaderlab as sl; from shaderlab.view import widgets"
-    cell = f"widgets.RectListExplorer(sl.load({str(CASES)!r}))"
+    imports = "import shaderlab as sl"
+    cell = f"sl.widgets.RectListExplorer(sl.load({str(CASES)!r}))"
     with notebook_page(tmp_path, imports, cell) as page:
         output = page.locator(".jp-OutputArea-output")
         shaders, picture = output.locator(".widget-select select"), output.locator("img")

@@ -94,6 +94,9 @@ class Machine:
                 self.problem = self.problem or str(error)
                 if len(path.vertices) > 4:  # whatever follows, it is no rectangle
                     self.paths.append(path)
+            if path not in self._waiting:
+                del path.env, path.memory
+        del self.globals, self.values  # like the registers, these form cycles, which are slow to collect
 
     def _follow(self, path: Path) -> None:
         body, env, spend, values = self.body, path.env, self.graph.spend, self.values

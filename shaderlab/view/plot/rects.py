@@ -105,13 +105,13 @@ def rect_candidate(
         )
         module, entry_point = first.module, first.entry_point
     preview = Preview(corpus, module, entry_point)
-    ax, quad = style.axes(ax, 10, 5.4), preview.quad()
+    ax, quad = style.axes(ax, 10, 5.8), preview.quad()
     ax.set_axis_off()
     ax.set_title(f"{style.label(module, 70)}: {preview.verdict}", loc="left", fontweight="bold")
-    QuadPanels(*(ax.inset_axes((x, 0.42, 0.27, 0.52), box_aspect=1) for x in (0.02, 0.31))).show(quad)
-    lines = [*textwrap.wrap(preview.reason, 90, max_lines=3), textwrap.shorten(summary(quad), 90), ""]
+    QuadPanels(*(ax.inset_axes((x, 0.46, 0.27, 0.48), box_aspect=1) for x in (0.02, 0.31))).show(quad)
+    lines = [*textwrap.wrap(preview.reason, 95, max_lines=5), textwrap.shorten(summary(quad), 90), ""]
     lines += [f"{MARKS[state]} {rule}" for state, rule, _ in preview.checklist()]
-    ax.text(0, 0.35, "\n".join(style.label(line, 100) for line in lines), va="top", fontsize=9)
+    ax.text(0, 0.4, "\n".join(style.label(line, 100) for line in lines), va="top", fontsize=9)
     rows = sorted(sorted(preview.shown, key=lambda n: preview.roles.get(n) != "breaks")[:_ROWS])
     for place, n in enumerate(rows):
         y, role = 0.94 - 0.055 * place, preview.roles.get(n, "")
