@@ -1,6 +1,9 @@
 """The alignment that loads and stores through physical pointers claim, against what their layout allows."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 import numpy as np
@@ -59,29 +62,34 @@ def _largest_scalars(module: Module) -> dict[int, int]:
     return sizes
 
 
-def _steps(module: Module, sizes: dict[int, int], type_id: int, indices: list[int]) -> Iterator[int]:
-    """The offsets and strides that these indices add to the address of an object of this type."""
+def _walk(
+    module: Module, sizes: dict[int, int], type_id: int, indices: list[int], skew: int, row_major: bool
+) -> tuple[int, bool]:
+    """OR in the offsets and strides that these indices add, and say if they end in a row-major member."""
     for index in indices:
         outer, constant = module.globals.get(type_id, _NOTHING), module.globals.get(index, _NOTHING)
         value = next(iter(constant.args), 0) if constant.opcode in (op.Constant, op.ConstantNull) else None
         if outer.opcode == op.TypeStruct and value is not None and value < len(outer.args):
             decorations = module.decorations(type_id, value)
-            yield from decorations.get("Offset", []) + decorations.get("MatrixStride", [])
-            type_id = outer.args[value]
-        elif outer.opcode in (*ARRAYS, op.TypeMatrix):
-            yield from module.decorations(type_id).get("ArrayStride", [])
+            steps = decorations.get("Offset", []) + decorations.get("MatrixStride", [])
+            type_id, row_major = outer.args[value], "RowMajor" in decorations
+        elif outer.opcode in (*ARRAYS, op.TypeMatrix, op.TypeVector):
+            steps = module.decorations(type_id).get("ArrayStride", [])
+            # Neighbours in memory are a vector's components, or a row-major matrix's columns.
+            if outer.opcode == (op.TypeMatrix if row_major else op.TypeVector):
+                steps = [sizes[type_id] * (1 if value is None else value)]
             type_id = outer.args[0]
         else:
-            if outer.opcode == op.TypeVector:
-                yield sizes[type_id] * (1 if value is None else value)
-            return
+            break
+        skew = reduce(or_, steps, skew)
+    return skew, row_major
 
 
 def accesses(module: Module) -> Iterator[Access]:
     """Every load and store through a physical pointer."""
     sizes = _largest_scalars(module)
     types = {inst.id: inst.type for inst in module.globals.values()}
-    skews: dict[int, int] = {}  # per pointer: its chain's offsets and strides, ORed together
+    chains: dict[int, tuple[int, bool]] = defaultdict(lambda: (0, False))  # by pointer, what `_walk` found
 
     def type_of(id: int) -> Inst:
         return module.globals.get(types.get(id, 0), _NOTHING)
@@ -93,9 +101,10 @@ def accesses(module: Module) -> Iterator[Access]:
             base, *indices = inst.args[place:]
             pointee = inst.args[0] if place else next(iter(type_of(base).args[1:]), 0)
             strides = module.decorations(types.get(base, 0)).get("ArrayStride", []) if has_element else []
-            skews[inst.id] = skews.get(base, 0)
-            for step in (*strides, *_steps(module, sizes, pointee, indices[has_element:])):
-                skews[inst.id] |= step
+            skew, row_major = chains[base]
+            chains[inst.id] = _walk(
+                module, sizes, pointee, indices[has_element:], reduce(or_, strides, skew), row_major
+            )
         elif inst.opcode in (op.Load, op.Store) and is_physical(type_of(inst.args[0])):
             loads = inst.opcode == op.Load
             needed = sizes.get(inst.type if loads else types.get(inst.args[1], 0)) or None
@@ -106,7 +115,7 @@ def accesses(module: Module) -> Iterator[Access]:
                 yield Access(inst, operand, None, None, needed, MISSING)
                 continue
             declared, least = memory[1], needed or 1
-            bits = declared | skews.get(inst.args[0], 0)
+            bits = declared | chains[inst.args[0]][0]
             implied = min(declared, max(bits & -bits, least))
             status = TOO_SMALL if declared < least else OVERSTATED if implied < declared else OK
             yield Access(inst, operand, declared, implied, needed, status)

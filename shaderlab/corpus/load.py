@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
+from dataclasses import replace
 from itertools import chain, compress
 from pathlib import Path
 
@@ -216,7 +217,7 @@ def _flatten(values: Iterable) -> Iterator:
 
 
 def load(
-    *inputs: Argument | Iterable[Argument],
+    *inputs: Argument | Iterable[Argument] | Corpus,
     pipelines: pd.DataFrame | None = None,
     includes: StrPath | Iterable[StrPath] = (),
     defines: Mapping[str, object] | Iterable[str] = (),
@@ -226,7 +227,10 @@ def load(
     An unreadable file becomes a row of `Corpus.errors`. A missing path raises FileNotFoundError, and finding
     no shaders raises ValueError. `pipelines` is a table like `Corpus.pipelines`. `includes` are folders to
     search for #include, and `defines` are macros: {"N": 4, "FAST": None} or ["N=4", "FAST"].
+    A lone Corpus is returned as it is, or regrouped by `pipelines`.
     """
+    if len(inputs) == 1 and isinstance(inputs[0], Corpus) and not (includes or defines):
+        return inputs[0] if pipelines is None else _checked(replace(inputs[0], grouping=pipelines))
     arguments = list(_flatten(inputs))
     folders = [Path(folder).expanduser().resolve(strict=True) for folder in _flatten([includes])]
     macros = defines if isinstance(defines, Mapping) else dict.fromkeys(_flatten([defines]))
@@ -258,8 +262,12 @@ def load(
         loader.archives,
         pipelines,
     )
-    if pipelines is not None:
-        _ = corpus.pipelines  # a bad table fails now
+    return _checked(corpus)
+
+
+def _checked(corpus: Corpus) -> Corpus:
+    if corpus.grouping is not None:
+        _ = corpus.groups  # a bad table fails now
     return corpus
 
 

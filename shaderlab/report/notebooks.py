@@ -1,5 +1,6 @@
 """Run the notebooks with parameters."""
 
+import os
 import pickle
 import tempfile
 from pathlib import Path
@@ -16,16 +17,15 @@ from ..files import bundled
 
 def execute(notebook: Any, folder: str) -> None:
     """Run a notebook in this Python, whatever kernels the user has registered."""
-    manager = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
-    options = {
-        "record_timing": False,
-        "store_widget_state": False,
-        "resources": {"metadata": {"path": folder}},
-    }
-    try:
-        NotebookClient(notebook, km=manager, timeout=None, **options).execute(cleanup_kc=True)
-    except CellExecutionError as error:
-        raise RuntimeError(f"a notebook failed: {error}") from None
+    with tempfile.TemporaryDirectory() as private:
+        manager = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
+        if os.name == "posix":  # sockets that other users cannot reach
+            manager.transport, manager.ip = "ipc", f"{private}/kernel"
+        client = NotebookClient(notebook, km=manager, record_timing=False, store_widget_state=False)
+        try:
+            client.execute(cwd=folder, cleanup_kc=True)
+        except CellExecutionError as error:
+            raise RuntimeError(f"a notebook failed: {error}") from None
 
 
 def run(chapters: dict[str, dict[str, Any]], without: set[str]) -> list[Any]:

@@ -151,3 +151,16 @@ def test_bad_input():
         sl.postprocess(module()[:-4])
     with pytest.raises(TypeError, match="takes bytes"):
         sl.postprocess("shader.spv")
+
+
+@pytest.mark.parametrize(
+    ("order", "member", "implied"), [("row", "m[3]", 4), ("row", "m[2]", 8), ("column", "m[3]", 16)]
+)
+def test_a_column_of_a_row_major_matrix_starts_at_a_scalar(order, member, implied):
+    source = f"""#version 450
+    #extension GL_EXT_buffer_reference : require
+    layout(buffer_reference, buffer_reference_align = 16, {order}_major) buffer R {{ mat4 m; }};
+    layout(push_constant) uniform P {{ R r; }};
+    void main() {{ gl_Position = r.{member}; }}"""
+    fixed = sl.postprocess(glsl(source, "vert"))
+    assert list(sl.alignments(sl.load(fixed)).declared) == [implied]
