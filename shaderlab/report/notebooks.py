@@ -34,6 +34,7 @@ def run(chapters: dict[str, dict[str, Any]], without: set[str]) -> list[Any]:
     One kernel runs them all, so that libraries and data are loaded once.
     """
     setup = "import pathlib, pickle\n_chapters = pickle.loads(pathlib.Path('parameters').read_bytes())"
+    setup += "\nimport pandas\npandas.set_option('display.max_colwidth', 200)"
     cells = [nbformat.v4.new_code_cell(setup)]
     for name in chapters:
         for cell in nbformat.read(bundled("notebooks") / f"{name}.ipynb", 4).cells:

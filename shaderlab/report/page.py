@@ -21,7 +21,7 @@ ROWS = 10  # of each finding's table
 
 
 def _table(table: pd.DataFrame) -> str:
-    shown = table.dropna(axis="columns", how="all").astype(object)
+    shown = table.dropna(axis="columns", how="all").convert_dtypes().astype(object)
     return shown.where(shown.notna(), "").to_html(index=False, border=0)
 
 

@@ -110,5 +110,7 @@ def test_state_that_cannot_be_reproduced_is_named(samples, change, name):
 def test_a_game_gets_the_settings_that_mesa_keeps_for_it(samples):
     """RADV's drirc file makes this game's geometry invariant."""
     pipeline = reflected(samples, "scene/pbr")
-    hashes = [replay(*pipeline, engine=name)["Driver pipeline hash"][0] for name in ("a", "b", "ShadowOfTheTomb")]
+    hashes = [
+        replay(*pipeline, engine=name)["Driver pipeline hash"][0] for name in ("a", "b", "ShadowOfTheTomb")
+    ]
     assert hashes[0] == hashes[1] != hashes[2]
