@@ -20,7 +20,7 @@ def examples(page):
     return re.findall(r"^```python\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     if page.name == "README.md":
@@ -48,10 +48,12 @@ def test_the_api_page_names_every_public_name():
 def test_nbval_fails_when_a_recorded_number_changes(tmp_path):
     notebook = nbformat.read(ROOT / "notebooks/01_architectures.ipynb", 4)
     first = next(
-        n for n, cell in enumerate(notebook.cells) if "sl.averages(" in cell.source and cell.get("outputs")
+        n
+        for n, cell in enumerate(notebook.cells)
+        if "sl.averages(alike)" in cell.source and cell.get("outputs")
     )
     del notebook.cells[first + 1 :]
-    nudge = "\nstats.loc[stats.pipeline == 'scene/pbr', 'instructions'] += 50\n"
+    nudge = "alike.loc[alike.pipeline == 'scene/pbr', 'instructions'] += 5\n"
     notebook.cells[first].source = nudge + notebook.cells[first].source
     nbformat.write(notebook, tmp_path / "changed.ipynb")
     command = [sys.executable, "-m", "pytest", "-c", ROOT / "pyproject.toml", tmp_path / "changed.ipynb"]

@@ -56,7 +56,7 @@ class Request(NamedTuple):
         return digest(parts, names, given, bool(self.robust))
 
     def order(self) -> tuple[str, int]:
-        """An archive's pipelines share a device. The largest go first, so that none is left alone at the end."""
+        """An archive's pipelines share a device. The largest go first, so that none runs alone last."""
         corpus, archive = self.corpus, self.pipeline.capture[0] if self.pipeline.capture else ""
         return archive, -sum(
             int(corpus.table.size[corpus.slot(s.module)]) for s in self.pipeline.stages if s.module in corpus

@@ -156,7 +156,7 @@ def _titled(ax: Axes, title: str, metric: str, totals: pd.DataFrame, common: boo
     counted = totals.identity[totals.kept].nunique()
     every = shrinkage(totals, 1) or f"Over the {counted:,} distinct pipelines that compiled on every target."
     scope = every if common else "Each target over the pipelines that it compiled: the sets can differ."
-    ax.set_title(title, loc="left", pad=18)
+    ax.set_title(title.replace("_", " "), loc="left", pad=18)
     ax.annotate(
         style.label(scope, 200), (0, 1), (0, 5), "axes fraction", "offset points", fontsize=8, color="#555555"
     )
