@@ -118,15 +118,26 @@ def by_module(stats: pd.DataFrame, corpus: Corpus) -> pd.DataFrame:
     pipelines that the corpus lacks stay, with no module.
     """
     stats = schema.checked(stats)
-    members = corpus.pipelines[["pipeline", "stage", "module"]].astype("string").drop_duplicates()
-    parts = stats[["pipeline"]].assign(stage=stats.stages.str.split("+")).explode("stage").astype("string")
-    found = parts.reset_index(names="row").merge(members, on=["pipeline", "stage"]).set_index("row")
-    merged = (
-        found.index.duplicated(keep=False) | stats.stages.str.contains("+", regex=False)[found.index]
-    ).array
-    joined = stats.join(found[["module", "stage"]].assign(merged=merged)).reset_index(drop=True)
-    first = ["module", "stage", "merged"]
-    return joined[first + list(stats.columns)].astype({"merged": "boolean"})
+    members = corpus.pipelines[["pipeline", "stage", "module"]].astype("string")
+    alike = members.groupby(["pipeline", "stage"]).module
+    members = members.assign(place=alike.cumcount(), places=alike.transform("size"))
+    siblings = stats.executable_index.groupby(
+        schema.group_codes(stats, [*schema.SERIES, *schema.PIPELINE, "stages"])
+    )
+    parts = stats[["pipeline", "driver"]].assign(
+        stage=stats.stages.str.split("+"), nth=siblings.rank() - 1, of=siblings.transform("size")
+    )
+    found = parts.explode("stage").astype({"stage": "string"}).reset_index(names="row").merge(members)
+    # These drivers list ray-tracing executables in the order of the stages, which tells four raygens apart.
+    in_order = found.driver.isin(["RADV", "ANV"]) & (found.of == found.places) & (found.places > 1)
+    found = (
+        found[~in_order | (found.nth == found.place)]
+        .drop_duplicates(["row", "stage", "module"])
+        .set_index("row")
+    )
+    merged = found.index.duplicated(keep=False) | stats.stages.str.contains("+", regex=False)[found.index]
+    joined = stats.join(found[["module", "stage"]].assign(merged=merged.array)).reset_index(drop=True)
+    return joined[["module", "stage", "merged", *stats.columns]].astype({"merged": "boolean"})
 
 
 def assembly(

@@ -204,3 +204,13 @@ def test_thirty_targets_of_five_vendors_and_one_of_each_by_default():
     assert len(available) >= 30 and available.vendor.nunique() == 5
     assert table.reason.notna().equals(~table.available.astype(bool))
     assert sorted(c.architecture for c in device.compilers()) == sorted(set(available.architecture))
+
+
+@pytest.mark.parametrize("name", ["gfx1100", "dg2"])
+def test_by_module_tells_ray_generation_shaders_apart(name):
+    source = f"#version 460\n#extension GL_EXT_ray_tracing : require\n{BUFFER} void main() {{ b[0] = %s; }}"
+    values = ["b[1]", "tan(atan(pow(b[1], b[2]), asin(b[3])))", "sin(b[1]) * exp(b[2])"]
+    corpus = sl.load([glsl(source % value, "rgen") for value in values])
+    rows = sl.by_module(stats(corpus, name), corpus).query("stage == 'raygen'")
+    assert list(rows.sort_values("instructions").module) == ["bytes0", "bytes2", "bytes1"]
+    assert rows.pipeline.nunique() == 1 and not rows.merged.any()

@@ -247,3 +247,11 @@ def test_kernels_of_one_name_in_two_files_stay_apart():
     result = sl.compare(kernels(("a.co", 10), ("b.co", 20)), kernels(("b.co", 25), ("a.co", 10)))
     assert result.changes[["application", "delta"]].to_numpy().tolist() == [["b.co", 5]]
     assert result.find("code_size").before.item() == 30
+
+
+def test_a_change_in_one_of_two_miss_shaders_is_seen():
+    def misses(*hashes):
+        return table(*(("rays", "miss", {"Instructions": 9, "Hash": code}) for code in hashes))
+
+    assert sl.compare(misses(1, 2), misses(1, 2)).affected.empty
+    assert list(sl.compare(misses(1, 2), misses(1, 3)).affected.stages) == ["miss"]
