@@ -1,96 +1,66 @@
 """Get an answer for every pipeline on every target: from the cache, this machine's cores or a cluster."""
 
-import subprocess
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from contextlib import closing
-from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..files import StrPath
 from ..spirv import tools
 from .cache import Cache, digest
-from .device import Compiler, Targets, compiler, compilers
+from .device import Compiler, Targets, compilers
+from .job import Job
 from .plan import Plan, Request
 from .process import Answer, Worker
 
 _BLOCK = 1000  # pipelines that go through every target before the next ones, so that few plans are held
-_BATCH = 32  # pipelines in one task of a cluster
+_BATCH = 32  # the most pipelines in one run of spirv-val, or one task of a cluster
+
+Batch = tuple[Compiler, list[str]]  # a target, and request keys
+Keep = Callable[[str, Compiler, Answer], None]
 
 
-@dataclass
-class Job:
-    """Runs plans on this machine."""
+class Machine(NamedTuple):
+    targets: list[Compiler]
+    validator: str | None
 
-    timeout: float
-    validator: str | None  # the version of spirv-val, or None to validate nothing
-    cache: Cache
-    text: bool = False  # also ask for the driver's disassembly
-    _verdicts: dict[str, str] = field(default_factory=dict)
-
-    def _invalid(self, plan: Plan) -> str | None:
-        for name in plan.unproven if self.validator else ():
-            if name not in self._verdicts:
-                key = digest("spirv-val", self.validator, name)
-                if (verdict := self.cache.get(key)) is None:
-                    self.cache.put(key, verdict := tools.validate(plan.modules[name].tobytes()))
-                self._verdicts[name] = verdict
-            if self._verdicts[name]:
-                return f"spirv-val: {self._verdicts[name]}"
-        return None
-
-    def answer(self, plan: Plan, target: Compiler, worker: Worker) -> Answer:
-        return {**self._answer(plan, target, worker), "facts": plan.facts}
-
-    def _answer(self, plan: Plan, target: Compiler, worker: Worker) -> Answer:
-        if missing := plan.needs.missing(target.device):
-            return {"status": "unsupported", "error": "; ".join(missing)}
-        try:
-            if error := plan.error or self._invalid(plan):
-                return {"status": "failed", "error": error}
-        except subprocess.TimeoutExpired:
-            return {
-                "status": "timeout",
-                "error": f"spirv-val gave no answer in {tools.TIMEOUT} s",
-                "passing": True,
-            }
-        modules = {name: words.tobytes() for name, words in plan.modules.items()}
-        asked = {"kind": plan.kind, "state": plan.state, "settings": plan.settings}
-        answer = worker.ask(asked | {"modules": modules, "text": self.text})
-        if answer["status"] == "ok":
-            answer["executables"] = [
-                e for e in answer["executables"] if not e["stages"] or e["stages"] & ~plan.stubs
-            ]
-            answer["status"] = "ok" if answer["executables"] else "empty"
-        return answer
+    def refuse_unless_like(self, other: "Machine", who: str) -> None:
+        ours, theirs = ([m.validator, *(target.identity for target in m.targets)] for m in (self, other))
+        if ours != theirs:
+            raise RuntimeError(
+                f"{who} differs from the others in its driver build, driver variables, spirv-val or "
+                "shaderlab: one table cannot mix them"
+            )
 
 
-def _machine(targets: Targets, driver: StrPath | None, validate: bool) -> tuple[list[Compiler], str | None]:
-    return compilers(targets, driver), tools.validator() if validate else None
+def _machine(targets: Targets, driver: StrPath | None, validate: bool) -> Machine:
+    return Machine(compilers(targets, driver), tools.validator() if validate else None)
 
 
-def _same(
-    ours: tuple[list[Compiler], str | None], theirs: tuple[list[Compiler], str | None], who: str
-) -> None:
-    if ([c.identity for c in ours[0]], ours[1]) != ([c.identity for c in theirs[0]], theirs[1]):
-        raise RuntimeError(
-            f"{who} differs from the others in its driver build, driver variables, spirv-val or shaderlab: "
-            "one table cannot mix them"
-        )
-
-
-def _remote(
-    expected: Compiler, driver: StrPath | None, validator: str | None, timeout: float, plans: list[Plan]
-) -> list[Answer]:
+def _remote(expected: Machine, driver: StrPath | None, timeout: float, plans: list[Plan]) -> list[Answer]:
     """One task of a cluster. A machine can join at any time, so each task checks its own."""
-    own = compiler(expected.asked, driver)
-    _same(([expected], validator), ([own], validator and tools.validator()), "a worker")
-    job = Job(timeout, validator, Cache(enabled=False))
-    with closing(Worker(own.start, timeout)) as worker:
-        return [job.answer(plan, own, worker) for plan in plans]
+    own = _machine(expected.targets[0].asked, driver, bool(expected.validator))
+    own.refuse_unless_like(expected, "a worker")
+    with closing(Worker(own.targets[0].start, timeout)) as worker:
+        return list(Job(timeout, own.validator, Cache(enabled=False)).answers(plans, own.targets[0], worker))
+
+
+def _cluster(executor: Any, *options: Any) -> Machine:
+    """What a cluster's workers have in common. One that dies just now is passed over."""
+    executor.wait_for_workers(1)
+    replies = executor.run(_machine, *options, on_error="return")
+    replies = {
+        address: found for address, found in replies.items() if not isinstance(found, OSError)
+    } or replies
+    first = next(iter(replies.values()))
+    for address, found in replies.items():
+        if isinstance(found, Exception):
+            raise found
+        found.refuse_unless_like(first, f"the worker at {address}")
+    return first
 
 
 class Run:
@@ -107,21 +77,8 @@ class Run:
         executor: Any,
     ) -> None:
         self.driver, self.workers, self.executor = driver, workers, executor
-        if executor is None:
-            self.targets, validator = _machine(targets, driver, validate)
-        else:
-            executor.wait_for_workers(1)
-            # Each task checks its machine anyway, so one that dies just now can be passed over.
-            machines = executor.run(_machine, targets, driver, validate, on_error="return")
-            machines = {
-                at: found for at, found in machines.items() if not isinstance(found, OSError)
-            } or machines
-            for found in machines.values():
-                if isinstance(found, Exception):
-                    raise found
-            self.targets, validator = first = next(iter(machines.values()))
-            for address, machine in machines.items():
-                _same(first, machine, f"the worker at {address}")
+        options = targets, driver, validate
+        self.targets, validator = _machine(*options) if executor is None else _cluster(executor, *options)
         self.job = Job(timeout, validator, Cache(cache))
 
     def answers(
@@ -144,33 +101,35 @@ class Run:
 
         missed = [key for key in requests if any((key, t.target) not in found for t in self.targets)]
         missed.sort(key=lambda key: requests[key].order())
-        blocks = [missed[at : at + _BLOCK] for at in range(0, len(missed), _BLOCK)]
         work = [
-            (t, [k for k in block if (k, t.target) not in found]) for block in blocks for t in self.targets
+            (target, [key for key in missed[at : at + _BLOCK] if (key, target.target) not in found])
+            for at in range(0, len(missed), _BLOCK)
+            for target in self.targets
         ]
         plan = lru_cache(2 * _BLOCK)(lambda key: requests[key].plan())
-        if missed:
-            (self._here if self.executor is None else self._there)(work, plan, keep)
+        (self._here if self.executor is None else self._there)(work, plan, keep)
         return found
 
-    def _here(
-        self, work: list[tuple[Compiler, list[str]]], plan: Callable[[str], Plan], keep: Callable[..., None]
-    ) -> None:
-        queue = iter([(target, key) for target, keys in work for key in keys])
+    def _here(self, work: list[Batch], plan: Callable[[str], Plan], keep: Keep) -> None:
+        queue = iter(list(_batches(work, 4 * self.workers)))
         active: set[Worker] = set()
         stopped = threading.Event()
 
         def serve() -> None:
             worker = None
             try:
-                for target, key in queue:
+                for target, keys in queue:
                     if worker is None or worker.start is not target.start:
                         if worker:
                             worker.close()
                         active.add(worker := Worker(target.start, self.job.timeout))
                     if stopped.is_set():
                         return
-                    keep(key, target, self.job.answer(plan(key), target, worker))
+                    answers = self.job.answers([plan(key) for key in keys], target, worker)
+                    for key, answer in zip(keys, answers, strict=True):
+                        if stopped.is_set():
+                            return
+                        keep(key, target, answer)
             finally:
                 if worker:
                     worker.close()
@@ -187,21 +146,17 @@ class Run:
                 for worker in list(active):
                     worker.abort()
 
-    def _there(
-        self, work: list[tuple[Compiler, list[str]]], plan: Callable[[str], Plan], keep: Callable[..., None]
-    ) -> None:
-        pool = self.executor.get_executor(pure=False)
-        batches: Iterator[tuple[Compiler, list[str]]]
-        batches = (
-            (target, keys[at : at + _BATCH]) for target, keys in work for at in range(0, len(keys), _BATCH)
-        )
-        flying: dict[Future[list[Answer]], tuple[Compiler, list[str]]] = {}
+    def _there(self, work: list[Batch], plan: Callable[[str], Plan], keep: Keep) -> None:
+        def threads() -> int:
+            return max(1, sum(self.executor.nthreads().values()))
+
+        pool, batches = self.executor.get_executor(pure=False), _batches(work, threads())
+        flying: dict[Future[list[Answer]], Batch] = {}
         try:
             while True:
-                room = 2 * max(1, sum(self.executor.nthreads().values())) - len(flying)
-                for target, keys in islice(batches, max(room, 0)):
-                    options = self.driver, self.job.validator, self.job.timeout
-                    flying[pool.submit(_remote, target, *options, [plan(key) for key in keys])] = target, keys
+                for target, keys in islice(batches, max(2 * threads() - len(flying), 0)):
+                    options = Machine([target], self.job.validator), self.driver, self.job.timeout
+                    flying[pool.submit(_remote, *options, [plan(key) for key in keys])] = target, keys
                 if not flying:
                     return
                 for done in wait(flying, return_when=FIRST_COMPLETED).done:
@@ -210,3 +165,13 @@ class Run:
                         keep(key, target, answer)
         finally:
             pool.shutdown(wait=False)
+
+
+def _batches(work: list[Batch], shares: int) -> Iterator[Batch]:
+    """Batches shrink to one share of what is left, so that no core is left alone with a long one."""
+    left = sum(len(keys) for _, keys in work)
+    for target, keys in work:
+        pending = iter(keys)
+        while batch := list(islice(pending, max(1, min(_BATCH, left // shares)))):
+            left -= len(batch)
+            yield target, batch

@@ -74,7 +74,10 @@ def write_report(
             rows=ROWS,
             cells=cells,
             drivers=drivers,
-            versions=[f"shaderlab {version('shaderlab')}", tools.validator() or "spirv-val is not installed"],
+            versions=[
+                f"shaderlab {version('shaderlab')}",
+                tools.validator() or "spirv-val is not installed, or too old",
+            ],
             command=command,
             note=note,
         )

@@ -52,6 +52,7 @@ class Module:
         self.version = int(self.words[1])
         own = slice(table.first[index], table.first[index] + table.length[index])
         self.offsets, self.opcodes = table.offsets[own], table.opcodes[own]
+        self._found: dict[tuple[int, ...], list[Inst]] = {}
         functions = np.flatnonzero(self.opcodes == op.Function)
         self._split = int(functions[0]) if len(functions) else len(self.opcodes)
 
@@ -86,7 +87,9 @@ class Module:
 
     def all(self, *opcodes: int) -> list[Inst]:
         """The preamble's instructions with one of these opcodes."""
-        return [inst for inst in self.preamble if inst.opcode in opcodes]
+        if opcodes not in self._found:
+            self._found[opcodes] = [inst for inst in self.preamble if inst.opcode in opcodes]
+        return self._found[opcodes].copy()
 
     @cached_property
     def entry_points(self) -> list[EntryPoint]:

@@ -14,9 +14,10 @@ from ..corpus.grouping import Pipeline, place
 from ..files import StrPath, cores
 from ..gpu.cache import Cache
 from ..gpu.device import Targets, compiler
+from ..gpu.job import Job
 from ..gpu.plan import Request
 from ..gpu.process import Answer, Worker
-from ..gpu.run import Job, Run
+from ..gpu.run import Run
 from ..gpu.specialize import Specialize, Specializer
 from ..gpu.target import Target
 from ..spirv import stages, tools
@@ -167,7 +168,7 @@ def assembly(
         Request(corpus, corpus.groups[pipeline], variants[0][1], robust).plan(),
     )
     with closing(Worker(found.start, timeout)) as worker:
-        answer = Job(timeout, tools.validator(), Cache(), text=True).answer(plan, found, worker)
+        [answer] = Job(timeout, tools.validator(), Cache(), text=True).answers([plan], found, worker)
     if answer["status"] != "ok":
         raise RuntimeError(
             f"{pipeline} on {found.target}: {answer['status']}: {answer.get('error', 'no executable')}"

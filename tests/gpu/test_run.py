@@ -14,10 +14,11 @@ import psutil
 import pytest
 from archives import Writer, reflected
 from distributed import Client, LocalCluster
-from oracles import target
+from oracles import need, target
 
 import shaderlab as sl
 from shaderlab.gpu import device, process
+from shaderlab.spirv import tools
 
 
 @pytest.fixture
@@ -197,3 +198,19 @@ def test_a_cluster_gives_one_machines_table_though_a_worker_dies(empty_cache):
         client.run(lambda: os.environ.update(RADV_PERFTEST="cswave32"), workers=[odd])
         with pytest.raises(RuntimeError, match="cannot mix"):
             stats(corpus, targets, executor=client)
+
+
+def test_an_old_validator_fails_nothing(corpus, tmp_path, monkeypatch):
+    old = tmp_path / "spirv-val"
+    old.write_text("#!/bin/sh\necho 'error: Unrecognized target env: vulkan1.4' >&2; exit 1\n")
+    old.chmod(0o755)
+    monkeypatch.setattr(tools, "find_tool", lambda name: str(old))
+    assert set(stats(corpus).status) == {"ok"}
+
+
+def test_one_invalid_module_of_a_batch_is_named(corpus):
+    need(tools.validator(), "spirv-val")
+    modules = [corpus.spirv(name) for name in corpus.names]
+    assert tools.validate(modules) == [""] * len(modules)
+    modules[3] = modules[3].replace(b"\x11\0\2\0\1\0\0\0", b"\x11\0\2\0\0\0\0\0")  # Matrix for Shader
+    assert [bool(verdict) for verdict in tools.validate(modules)] == [n == 3 for n in range(len(modules))]
