@@ -55,7 +55,7 @@ def _version(path: str) -> str | None:
 
 
 def validate(modules: list[bytes]) -> list[str | None]:
-    """Why each module is valid for no Vulkan device: an empty string if it is, None if spirv-val cannot say."""
+    """Each module's fault: an empty string if Vulkan allows it, None if spirv-val gives no answer."""
     if len(modules) > 2:  # starting spirv-val costs more than a small module, and most folders pass whole
         with suppress(OSError), tempfile.TemporaryDirectory() as folder:
             for n, spirv in enumerate(modules):

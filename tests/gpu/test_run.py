@@ -43,11 +43,12 @@ def stats(corpus, targets="gfx1100", **options):
     )
 
 
-def workers(pid=None):
+def workers(pid=None, started=False):
     found = []
     for child in psutil.Process(pid).children(recursive=True):
         try:
-            found += [child] * ("shaderlab.gpu.worker" in child.cmdline())
+            ready = not started or any("libvulkan_" in part.path for part in child.memory_maps())
+            found += [child] * ("shaderlab.gpu.worker" in child.cmdline() and ready)
         except psutil.Error:
             continue
     return found
@@ -153,12 +154,12 @@ def wait_for(condition, seconds=120):
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_run_leaves_no_process_and_resumes(compiled, how):
-    targets = [target(name) for name in ("ga102", "adreno750")]
+    targets = [target(name) for name in ("ga102", "adreno750", "dg2")]
     code = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
     code += f"import shaderlab as sl; sl.pipeline_stats(sl.sample_corpus(), {targets})"
     with subprocess.Popen([sys.executable, "-c", code], stderr=subprocess.DEVNULL) as parent:
-        wait_for(lambda: sl.result_cache()["entries"] > 25)
-        children = wait_for(lambda: workers(parent.pid))
+        wait_for(lambda: sl.result_cache()["entries"] > len(sl.sample_corpus()) + 10)  # past the validations
+        children = wait_for(lambda: workers(parent.pid, started=True))
         children[0].suspend()  # as a driver that hangs
         parent.send_signal(how)
         assert parent.wait(30) != 0
