@@ -3,6 +3,7 @@
 import contextlib
 import shutil
 import sqlite3
+import zlib
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from pathlib import Path
@@ -14,7 +15,7 @@ import xxhash
 
 from ..files import cache_dir
 
-_TROUBLE = (OSError, sqlite3.Error, diskcache.Timeout, ValueError, TypeError, LookupError)
+_TROUBLE = (OSError, sqlite3.Error, diskcache.Timeout, ValueError, TypeError, LookupError, zlib.error)
 
 
 def digest(*parts: Any) -> str:
@@ -43,7 +44,7 @@ def code_digest() -> str:
 
 
 class Cache:
-    """JSON values by key, each with a checksum. The oldest go first once it is over its limit."""
+    """Packed JSON values by key, each with a checksum. The oldest go first once it is over its limit."""
 
     def __init__(self, enabled: bool = True) -> None:
         self.folder = cache_dir() / "results"
@@ -65,7 +66,7 @@ class Cache:
         with self._sparing():
             if self._store is not None and (stored := self._store.get(key)):
                 return (
-                    orjson.loads(stored[8:])
+                    orjson.loads(zlib.decompress(stored[8:]))
                     if stored[:8] == xxhash.xxh3_64_digest(key.encode() + stored[8:])
                     else None
                 )
@@ -74,7 +75,7 @@ class Cache:
     def put(self, key: str, value: Any) -> None:
         with self._sparing():
             if self._store is not None:
-                data = orjson.dumps(value)
+                data = zlib.compress(orjson.dumps(value))
                 self._store.set(key, xxhash.xxh3_64_digest(key.encode() + data) + data)
 
 

@@ -226,7 +226,7 @@ class Compiler:
             part = builder.build(
                 "VkPipelineExecutableInfoKHR", {"pipeline": pipeline, "executableIndex": index}
             )
-            statistics = [(read(s.name), statistic_value(s)) for s in ask("Statistics", "Statistic", part)]
+            statistics = by_name(ask("Statistics", "Statistic", part))
             executable = {
                 "name": read(properties.name),
                 "stages": properties.stages,
@@ -256,9 +256,15 @@ class Compiler:
         return found
 
 
-def statistic_value(statistic: Any) -> bool | int | float:
-    value = statistic.value
-    return (bool(value.b32), value.i64, value.u64, value.f64)[statistic.format]
+def by_name(statistics: Any) -> dict[str, bool | int | float]:
+    """The values of a driver's statistics. A name that it uses twice gets a prime, so that none is lost."""
+    found: dict[str, bool | int | float] = {}
+    for statistic in statistics:
+        name, value = read(statistic.name), statistic.value
+        while name in found:
+            name += "'"
+        found[name] = (bool(value.b32), value.i64, value.u64, value.f64)[statistic.format]
+    return found
 
 
 def _set_flags(info: Any, flags: int) -> None:

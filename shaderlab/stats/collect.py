@@ -105,11 +105,8 @@ def _rows(answer: Answer, pipeline: Pipeline) -> Iterator[dict[str, Any]]:
     for executable in answer.get("executables", ()):
         row = common | {"executable": executable["name"], "stages": _stages(executable)}
         row["subgroup_size"] = executable["subgroup_size"] or None
-        for name, value in executable["statistics"]:
-            while name in row or name in schema.COLUMNS:  # a name used twice loses nothing
-                name += "'"
-            row[name] = value
-        yield row
+        own = executable["statistics"]
+        yield row | {f"{name}*" if name in schema.COLUMNS else name: value for name, value in own.items()}
 
 
 def by_module(stats: pd.DataFrame, corpus: Corpus) -> pd.DataFrame:

@@ -7,8 +7,10 @@ import subprocess
 import sys
 import threading
 import time
+import zlib
 from pathlib import Path
 
+import diskcache
 import pandas as pd
 import psutil
 import pytest
@@ -124,11 +126,14 @@ def test_a_damaged_cache_costs_only_time(corpus, empty_cache, damage):
     target("gfx1100")
     subprocess.run([sys.executable, "-c", code], check=True)
     expected = stats(corpus, cache=False)
-    for file in (empty_cache / "results").glob("cache.db*"):
-        data = file.read_bytes()
-        file.write_bytes(
-            data.replace(b'["VGPRs",', b'["SGPRs",') if damage == "altered" else b"x" * len(data)
-        )
+    if damage == "altered":
+        with diskcache.Cache(empty_cache / "results") as store:
+            texts = {key: zlib.decompress(store[key][8:]) for key in store}
+            [key] = [key for key, text in texts.items() if b'"VGPRs":' in text]
+            store[key] = store[key][:8] + zlib.compress(texts[key].replace(b'"VGPRs":', b'"VGPRs":1'))
+    else:
+        for file in (empty_cache / "results").glob("cache.db*"):
+            file.write_bytes(b"x" * file.stat().st_size)
     if damage == "a file":
         shutil.rmtree(empty_cache / "results")
         (empty_cache / "results").touch()

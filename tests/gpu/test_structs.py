@@ -36,8 +36,9 @@ def test_the_four_formats_of_a_statistic(format, field, value):
     statistic = structs.blank("VkPipelineExecutableStatisticKHR")[0]
     statistic.format = format
     setattr(statistic.value, field, value)
-    found = vulkan.statistic_value(statistic)
-    assert found == value and type(found) is type(value)
+    statistic.name = b"Spills"
+    found = vulkan.by_name([statistic, statistic])
+    assert found == {"Spills": value, "Spills'": value} and type(found["Spills"]) is type(value)
 
 
 def test_a_count_follows_its_array():
