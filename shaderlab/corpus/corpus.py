@@ -102,17 +102,16 @@ class Corpus:
     def frame(self, counts: np.ndarray | list[int], columns: Mapping[str, Any]) -> pd.DataFrame:
         """Turn rows computed once for each module of the table into rows for each name, under `module`.
 
-        `columns` holds `counts[0]` rows of the table's first module, then those of the next, and so on.
+        Each array holds `counts[0]` rows of the table's first module, then those of the next, and so on.
         """
         counts = np.asarray(counts, np.int64)
         own = counts[self.slots]
-        frame = pd.DataFrame(dict(columns), copy=False)
         if not np.array_equal(self.slots, np.arange(len(counts))):
             shift = (np.cumsum(counts) - counts)[self.slots] - (np.cumsum(own) - own)
-            frame = frame.take(np.repeat(shift, own) + np.arange(own.sum())).reset_index(drop=True)
+            rows = np.repeat(shift, own) + np.arange(own.sum())
+            columns = {name: column.take(rows) for name, column in columns.items()}
         codes = pd.Categorical.from_codes(np.arange(len(self)), dtype=self._dtype, validate=False)
-        frame.insert(0, "module", codes.repeat(own))
-        return frame
+        return pd.DataFrame({"module": codes.repeat(own), **columns}, copy=False)
 
     @property
     def modules(self) -> pd.DataFrame:

@@ -99,9 +99,9 @@ def findings(corpus: Corpus, stats: pd.DataFrame | None) -> Iterator[Finding]:
 
     verdicts = rect_lists(corpus)
     candidates = verdicts[verdicts.verdict.isin(["rect", "conditional"])].sort_values("verdict")
-    summary = (
-        f"{_count(len(candidates), 'candidate')} among {_count(len(verdicts), 'geometry shader').lower()}."
-    )
+    summary = f"{_count(len(verdicts), 'geometry shader')}."
+    if len(verdicts):
+        summary = f"{_count(len(candidates), 'candidate')} among {summary}"
     yield Finding("Rect-list candidates", summary, candidates[["module", "verdict", "reason"]])
 
     if totals is not None:

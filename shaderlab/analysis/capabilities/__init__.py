@@ -14,6 +14,8 @@ from . import scan, tables
 from .needs import KINDS, kind_of, name_of
 from .verdicts import STATUSES, judge, profiles, shared_rows
 
+_KIND, _STATUS = pd.CategoricalDtype(list(KINDS)), pd.CategoricalDtype(list(STATUSES))
+
 
 @cache
 def _has_subject() -> np.ndarray:
@@ -82,18 +84,18 @@ def capability_sets(corpus: Corpus) -> pd.DataFrame:
     reasons = rows.copy()
     reasons[cited] = len(texts) + np.arange(len(cited))
 
-    def column(values: list[str], categories: list[str]) -> pd.Categorical:
-        codes = {category: code for code, category in enumerate(categories)}
+    def column(values: list[str], dtype: pd.CategoricalDtype) -> pd.Categorical:
+        codes = {category: code for code, category in enumerate(dtype.categories.tolist())}
         own = np.array([codes[value] for value in values], np.int32)
-        return pd.Categorical.from_codes(own[rows], pd.Index(categories, dtype="str"), validate=False)
+        return pd.Categorical.from_codes(own[rows], dtype=dtype, validate=False)
 
     names = [name_of(v.feature) for v in verdicts]
     declared = np.array([v.declared for v in verdicts], bool)[rows]
     columns = {
-        "kind": column([kind_of(v.feature) for v in verdicts], list(KINDS)),
-        "name": column(names, sorted(set(names))),
+        "kind": column([kind_of(v.feature) for v in verdicts], _KIND),
+        "name": column(names, pd.CategoricalDtype(pd.Index(sorted(set(names)), "str"))),
         "declared": pd.arrays.BooleanArray(declared, np.zeros(len(rows), bool)),
-        "status": column([v.status for v in verdicts], list(STATUSES)),
+        "status": column([v.status for v in verdicts], _STATUS),
         "reason": pd.array(pa.concat_arrays([texts, instructions]).take(reasons), "str"),
     }
     return corpus.frame(counts, columns)

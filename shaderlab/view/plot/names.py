@@ -31,7 +31,8 @@ def name_origins(names: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
         labels, collided, left=every - collided, color=style.ORANGE, label="Collided: got a suffix"
     )
     ax.bar_label(ends, [f"{count:,} ({count / len(names):.1%})" for count in every], padding=4)
-    ax.set(xlabel="Ids", xlim=(0, 1.3 * every.max()), title="Which rule named each id")
+    ax.set(xlabel="Ids", xlim=(0, 1.3 * every.max()))
+    ax.set_title("Which rule named each id", loc="left")
     ax.xaxis.set_major_formatter("{x:,.0f}")
     ax.locator_params(axis="x", nbins=5, integer=True)
     ax.invert_yaxis()

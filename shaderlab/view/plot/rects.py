@@ -34,6 +34,7 @@ def rect_verdicts(verdicts: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     ax.invert_yaxis()
     ax.locator_params(axis="x", integer=True)
     ax.set_xlabel("Geometry entry points")
+    ax.set_title("Rect-list verdicts", loc="left", pad=12)
     ax.legend(loc="lower right", bbox_to_anchor=(1, 1), frameon=False)
     return ax
 
