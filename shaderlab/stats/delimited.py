@@ -16,12 +16,10 @@ import pyarrow.csv
 
 from ..spirv.stages import RAY_TRACING
 from . import schema
-from .metrics import DRIVERS, infer_driver, known
+from .metrics import DRIVERS, DURATIONS, METRICS, infer_driver, known
 from .write import RISKY
 
-_HEADER = re.compile(
-    rb"""(?:^|["',;\t|]) ?(Pipeline hash|USED_VGPRs|pipeline_hash|pipeline)["' ]*([,;\t|])""", re.M
-)
+_HEADER = rb"""(?m)(?:^|["',;\t|]) ?(Pipeline hash|USED_VGPRs|pipeline_hash|pipeline)["' ]*([,;\t|])( ?)"""
 _LABELS = {"Database": "application", "Pipeline hash": "pipeline_hash", "Executable name": "executable"}
 _DTYPES = {
     pa.int64(): pd.Int64Dtype(),
@@ -29,12 +27,14 @@ _DTYPES = {
     pa.float64(): pd.Float64Dtype(),
     pa.bool_(): pd.BooleanDtype(),
 }
+_EMPTY = pa.array([""])
 _UNKNOWN = pa.array(["N/A", "n/a", "NA", "<NA>", "NaN", "nan", ""])
 
 
 def read(data: bytes, name: str) -> pd.DataFrame:
     """Rows for `schema.build`, and a `replay` column where the file holds a pipeline more than once."""
-    found = _HEADER.search(data[: 1 << 16].removeprefix(b"\xef\xbb\xbf"))
+    head = data[: 1 << 16].removeprefix(b"\xef\xbb\xbf")
+    found = re.search(_HEADER, head) or re.search(_HEADER, head, re.IGNORECASE)
     if not found:
         raise ValueError(
             "not a statistics file: expected Parquet, an AMDGPU code object, or a UTF-8 CSV file with a "
@@ -42,10 +42,12 @@ def read(data: bytes, name: str) -> pd.DataFrame:
         )
     marker, separator = found[1], found[2].decode()
     data = data if data.endswith(b"\n") else data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") + b"\n"
-    tables = _tables(data, b"pipeline_hash" if b"pipeline_hash" in data[: 1 << 16] else marker, separator)
-    if marker == b"Pipeline hash":
+    tables = _tables(data, b"pipeline_hash" if b"pipeline_hash" in head else marker, separator)
+    if found[3]:  # the header has a space after each separator, so those in the rows are not part of a name
+        tables = [(pa.table(list(map(_trimmed, t.columns)), t.column_names), file) for t, file in tables]
+    if marker.lower() == b"pipeline hash":
         return _fossilize(tables)
-    parts = [_rga(table, name) if marker == b"USED_VGPRs" else _own(table) for table, _ in tables]
+    parts = [_rga(table, name) if marker.lower() == b"used_vgprs" else _own(table) for table, _ in tables]
     return schema.concat(parts)
 
 
@@ -102,6 +104,20 @@ def _blank(row: pyarrow.csv.InvalidRow) -> str:
     return "error" if row.text.strip(" \t,;") else "skip"
 
 
+def _trimmed(cells: pa.ChunkedArray, unknown: pa.Array = _EMPTY) -> pa.ChunkedArray:
+    cells = pc.utf8_trim_whitespace(cells)
+    return pc.if_else(pc.is_in(cells, unknown), None, cells)
+
+
+def _recased(table: pa.Table, wanted: list[str]) -> pa.Table:
+    """Columns that differ from a wanted name only in letter case take that name, unless another has it."""
+    spellings, names = {name.lower(): name for name in reversed(wanted)}, table.column_names
+    for place, name in enumerate(names):
+        if name not in wanted and spellings.get(name.lower(), name) not in names:
+            names[place] = spellings[name.lower()]
+    return table.rename_columns(names)
+
+
 def _mask(values: pa.ChunkedArray) -> np.ndarray:
     return values.fill_null(False).to_numpy()
 
@@ -114,8 +130,7 @@ def _values(name: str, cells: pa.ChunkedArray, numeric: bool) -> pd.Series:
     """A column of integers, floats or flags. Other text stays text, unless the column must be `numeric`."""
     if (values := _cast(cells, pa.uint64())) is not None:
         return values
-    tidy = pc.utf8_trim_whitespace(cells)
-    tidy = pc.if_else(pc.is_in(tidy, _UNKNOWN), None, tidy)
+    tidy = _trimmed(cells, _UNKNOWN)
     if (values := _cast(tidy, pa.uint64(), pa.int64(), pa.bool_())) is not None:
         return values
     distinct = _text(tidy.unique()).dropna()
@@ -177,11 +192,13 @@ def _require(table: pa.Table, names: list[str]) -> None:
 
 
 def _own(table: pa.Table) -> pd.DataFrame:
+    table = _recased(table, [name for name in schema.COLUMNS if name not in METRICS])
     _require(table, ["pipeline"])
     if not {"target", "driver"}.intersection(table.column_names):
         raise ValueError("not a statistics table: it has no `target` or `driver` column")
     drivers = table["driver"].unique().to_pylist() if "driver" in table.column_names else []
-    numeric = {name for driver in drivers for name in known(driver).index} | set(schema.COLUMNS)
+    numeric = [*schema.COLUMNS, *(name for driver in drivers for name in known(driver).index)]
+    table = _recased(table, numeric)
     columns = {
         name: _unguarded(cells) if name in schema.TEXT else _values(name, cells, name in numeric)
         for name, cells in zip(table.column_names, table.columns, strict=True)
@@ -194,8 +211,11 @@ def _own(table: pa.Table) -> pd.DataFrame:
 def _fossilize(tables: list[tuple[pa.Table, np.ndarray]]) -> pd.DataFrame:
     parts = []
     for table, file in tables:
-        _require(table, list(_LABELS))
         driver = infer_driver(table.column_names)
+        table = _recased(
+            table, [*_LABELS, "Pipeline type", "Subgroup size", *DURATIONS, *known(driver).index]
+        )
+        _require(table, list(_LABELS))
         columns = {ours: _text(pc.utf8_trim_whitespace(table[name])) for name, ours in _LABELS.items()}
         columns |= _statistics(table, driver, [*_LABELS, "Pipeline type"])
         part = pd.DataFrame(columns, copy=False).rename(columns={"Subgroup size": "subgroup_size"})
@@ -233,9 +253,12 @@ def _fossilize(tables: list[tuple[pa.Table, np.ndarray]]) -> pd.DataFrame:
 
 def _rga(table: pa.Table, name: str) -> pd.DataFrame:
     """RGA names each file DEVICE_NAME_STAGE.csv, and says nowhere else which shader it is about."""
+    table = _recased(table, ["DEVICE", *known("RGA").index])
     _require(table, ["DEVICE"])
     rows = pd.DataFrame(_statistics(table, "RGA", ["DEVICE"]))
     devices, path = _text(pc.utf8_trim_whitespace(table["DEVICE"])), PurePosixPath(name)
+    if len(totals := devices[devices.str.fullmatch("(?i)totals?|sum|average|mean")]):
+        raise ValueError(f"the row {totals.iloc[0]!r} is not a device: delete it")
     words = [word for word in path.stem.split("_") if word.lower() not in set(devices.str.lower())]
     stage = words.pop() if len(words) > 1 and schema.stages_of(words[-1]) else "kernel"
     width = rows.get("WAVEFRONT_SIZE", pd.Series(0, rows.index))

@@ -68,8 +68,8 @@ def known(driver: str | None) -> pd.DataFrame:
 
 
 def infer_driver(statistics: Iterable[str]) -> str | None:
-    names = set(statistics)
-    found = [driver for driver, (_, signature) in DRIVERS.items() if signature & names]
+    names = set(map(str.lower, statistics))
+    found = [driver for driver, (_, own) in DRIVERS.items() if names.intersection(map(str.lower, own))]
     return found[0] if len(found) == 1 else None
 
 

@@ -1,6 +1,7 @@
 import csv
 import io
 import random
+import re
 
 import pandas as pd
 import pytest
@@ -67,6 +68,10 @@ def spreadsheet(text, pad=False, **dialect):
     return out.getvalue().replace("true", "TRUE").replace("false", "FALSE")
 
 
+def recased(text, change):
+    return re.sub("(?m)^(Database|DEVICE|run),.*", lambda header: change(header[0]), text)
+
+
 @pytest.mark.parametrize("name", ["nvidia", "turnip"])
 @pytest.mark.parametrize(
     "change",
@@ -77,10 +82,21 @@ def spreadsheet(text, pad=False, **dialect):
         lambda text: "Nightly run,,\n\n" + text + ",,,\n\n",
         lambda text: text.replace("\n", "\r"),
         lambda text: text.rstrip(),
+        lambda text: text.replace(",", ", "),
+        lambda text: recased(text, str.upper),
+        lambda text: recased(text, str.lower),
     ],
 )
 def test_a_spreadsheets_copy_reads_the_same(read, name, change):
     assert_frame_equal(read(change(path(name).read_text()), run="x"), sl.read_stats(path(name), run="x"))
+
+
+@pytest.mark.parametrize(
+    "text", [RGA.format("gfx1100", 10), "run,pipeline,driver,error,vgprs,LDS size\nr,a b,RADV,,8,512\n"]
+)
+def test_letter_case_and_spaces_in_other_formats(read, text):
+    for copy in (recased(text, str.title), recased(text, str.lower), text.replace(",", ", ")):
+        assert_frame_equal(read(copy), read(text))
 
 
 @pytest.mark.parametrize(
@@ -95,6 +111,8 @@ def test_a_spreadsheets_copy_reads_the_same(read, name, change):
         (HEADER + "Total,,,,,8,100\n", "needs a value for 'Pipeline hash'"),
         ("a.foz,COMPUTE,00000000000000ab,compute,64,8,100\n" + HEADER, "before the first header"),
         ("pipeline,driver,Driver pipeline hash\na,RADV,1.4E+19\n", "hashes into floats"),
+        (RGA.format("Total", 1), "'Total' is not a device"),
+        ("PIPELINE,DRIVER,VGPRS,VGPRS\na,RADV,8,8\n", "'VGPRS' appears twice"),
         (HEADER.encode("utf-16"), "UTF-8"),
         ("", "not a statistics file"),
         (b"PAR1 and no more", "Parquet"),
