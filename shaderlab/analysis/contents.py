@@ -7,8 +7,9 @@ import pandas as pd
 
 from ..corpus.corpus import Corpus
 from ..spirv import constants, grammar, op
+from ..spirv.jit import kernel
 from ..spirv.module import Module
-from ..spirv.table import Table, kernel
+from ..spirv.table import Table
 
 _SPECIALIZATION = (
     *(op.EntryPoint, op.ExecutionModeId, op.Name, op.Decorate, op.GroupDecorate, op.Function),

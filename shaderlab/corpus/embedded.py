@@ -6,7 +6,8 @@ from itertools import pairwise
 import numpy as np
 
 from ..spirv import op
-from ..spirv.table import HEADER, MAGIC_BYTES, SpirvError, kernel
+from ..spirv.jit import kernel
+from ..spirv.table import HEADER, MAGIC_BYTES, SpirvError
 from .paths import Buffer, stream
 
 _FIRST = 2 << 16 | op.Capability  # every module's first instruction

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import orjson
 
-from ..spirv.table import kernel
+from ..spirv.jit import kernel
 from .state import State, all_stages, is_library, library_lists, own_stages
 
 MAGIC = b"\x81FOSSILIZEDB"

@@ -18,10 +18,10 @@ from itertools import pairwise
 from typing import IO, NamedTuple, TypeVar
 
 import numpy as np
-from numba import njit
 
 from ..files import cores
 from . import grammar, op
+from .jit import kernel
 
 T = TypeVar("T")
 Bytes = bytes | bytearray | memoryview
@@ -33,8 +33,6 @@ MAX_BOUND = 0x3FFFFF  # the specification's universal limit on ids
 IN_MEMORY = 256 << 20  # past this many bytes the words lie in a mapped temporary file
 _CHUNK = 1 << 18  # fewer words than this are not worth a thread
 _RUN = 1 << 23  # about the most words in a run, which bounds a kernel's scratch memory
-
-kernel = njit(cache=True, nogil=True)
 
 # By opcode: the fewest words, and which word is the result id (0 for none; 2 means word 1 is its type).
 MIN_WORDS = np.ones(1 << 16, np.uint8)

@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from ...spirv import op
 from ...spirv import operands as o
-from ...spirv.table import HEADER, RESULT_AT, Table, kernel
+from ...spirv.jit import kernel, lean_kernel
+from ...spirv.table import HEADER, RESULT_AT, Table
 from . import traits as t
 from .tables import CHAIN, LITERAL, MARK, OF_ROLE, TYPE, Arrays, causes, compiled
 
@@ -81,8 +81,7 @@ def _reached(built_ins: int, members: int, index: int) -> int:
     return built_ins
 
 
-# It allocates nothing, and counting references is slow.
-@njit(cache=True, nogil=True, _nrt=False)  # type: ignore[call-overload]
+@lean_kernel
 def _scan(
     table: Table,
     operands: o.Operands,

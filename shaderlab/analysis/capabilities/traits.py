@@ -7,7 +7,7 @@ they are used, so one pass settles them all, however deep or cyclic they are.
 import numpy as np
 
 from ...spirv import op
-from ...spirv.table import kernel
+from ...spirv.jit import kernel
 
 # The rarer come first: a rule is only tried on instructions that have the first trait it asks for.
 _bits = (1 << place for place in range(63))

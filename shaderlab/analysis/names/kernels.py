@@ -9,6 +9,7 @@ import numpy as np
 from numba import njit
 
 from ...spirv import grammar, op
+from ...spirv.jit import lean_kernel
 from ...spirv.table import RESULT_AT, Table
 from . import rules as r
 
@@ -18,8 +19,6 @@ COLLIDED, HAS_RAW = 8, 16  # flags beside the origin
 _BUILT_IN = grammar.values("Decoration")["BuiltIn"]
 _ID, _BEGIN, _END, _FLAGS, _COUNTER, _SOURCE = range(6)  # the record of a name
 
-# Nothing here allocates, so reference counts are off: they would cost more than the naming.
-kernel = njit(cache=True, nogil=True, _nrt=False)
 inlined = njit(forceinline=True, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
@@ -72,7 +71,7 @@ def _literal(words: np.ndarray, at: int, type_at: int, survey: Survey, count: in
     return survey.recent[slot]
 
 
-@kernel
+@lean_kernel
 def _survey(table: Table, rule: np.ndarray, result_at: np.ndarray, survey: Survey, rows: Rows) -> int:
     """Fill in `survey`, and list the ids where `rows.counts` is -1. Returns the number of literals."""
     offsets, opcodes, defined, one = table.offsets, table.opcodes, survey.defined, np.uint64(1)
@@ -202,7 +201,7 @@ def _claim(names: Names, mask: int, count: int, begin: int, end: int) -> int:
         records[holder, _COUNTER] += 1
 
 
-@kernel
+@lean_kernel
 def _name(
     table: Table,
     data: np.ndarray,
