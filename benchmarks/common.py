@@ -3,11 +3,15 @@
 import ctypes
 import os
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from unittest import mock
+
+from shaderlab.files import cache_dir
 
 
 def best(
@@ -32,6 +36,15 @@ def one_core() -> Iterator[None]:
         yield
     finally:
         os.sched_setaffinity(0, allowed)
+
+
+@contextmanager
+def empty_cache() -> Iterator[None]:
+    """A cache with the installed drivers and no results."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "drivers").symlink_to(cache_dir() / "drivers")
+        with mock.patch.dict(os.environ, SHADERLAB_CACHE=folder):
+            yield
 
 
 def seconds(value: float) -> str:

@@ -6,7 +6,6 @@ Pipelines that time out are found first and left out, since no run remembers the
 pipelines and state as one archive.
 """
 
-import os
 import resource
 import shutil
 import sys
@@ -15,11 +14,11 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from common import print_table, seconds
+from common import empty_cache, print_table, seconds
 from replay import replay
 
 import shaderlab as sl
-from shaderlab.files import cache_dir, cores
+from shaderlab.files import cores
 from shaderlab.gpu import process
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
@@ -52,11 +51,8 @@ def main(path: str, target: str = "gfx1100") -> None:
         return answer
 
     process.Worker.ask = watched
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        (folder / "drivers").symlink_to(cache_dir() / "drivers")
-        os.environ["SHADERLAB_CACHE"] = scratch
-        rows = []
+    with tempfile.TemporaryDirectory() as scratch, empty_cache():
+        folder, rows = Path(scratch), []
         for work, changed in (("Cold", set()), ("1% changed", set(names[50::100]))):
             for name in names:
                 (file := folder / "corpus" / name).parent.mkdir(parents=True, exist_ok=True)
