@@ -41,7 +41,8 @@ def test_one_compute_shader_and_no_drivers(tmp_path, no_drivers):
     (tmp_path / "one.spv").write_bytes(glsl("#version 450\nvoid main() {}"))
     assert main(["report", str(tmp_path / "one.spv"), "-o", str(tmp_path / "r.html")]) == 0
     page = (tmp_path / "r.html").read_text()
-    assert "there are no statistics" in page and "No candidates" in section(page, "Rect-list candidates")
+    assert "there are no statistics" in page
+    assert "No geometry shaders" in section(page, "Rect-list candidates")
     assert "matmul_big_tile" not in page
 
 
