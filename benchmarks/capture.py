@@ -11,7 +11,7 @@ import tempfile
 from itertools import cycle, islice
 from pathlib import Path
 
-from common import best, empty_cache, print_table, seconds
+from common import best, distinct, empty_cache, print_table, seconds
 
 import shaderlab as sl
 from shaderlab.files import find_tool
@@ -24,7 +24,7 @@ def write(count: int, path: Path) -> Path:
     samples, writer = sl.sample_corpus(), Writer()
     kinds = [reflected(samples, name) for name in samples.groups if name.startswith(("post/", "sprites/"))]
     for n, (kind, state, modules) in enumerate(islice(cycle(kinds), count)):
-        own = {name: spirv[:8] + n.to_bytes(4, "little") + spirv[12:] for name, spirv in modules.items()}
+        own = {name: distinct(spirv, n) for name, spirv in modules.items()}
         writer.pipeline(kind, state, own)
     return writer.save(path)
 

@@ -47,6 +47,11 @@ def empty_cache() -> Iterator[None]:
             yield
 
 
+def distinct(spirv: bytes, number: int) -> bytes:
+    """The same code under its own generator word, so that it is not skipped as a duplicate."""
+    return spirv[:8] + number.to_bytes(4, "little") + spirv[12:]
+
+
 def seconds(value: float) -> str:
     return f"{value:,.2f} s" if value >= 1 else f"{value * 1e3:.3g} ms"
 

@@ -12,7 +12,7 @@ from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
 
-from common import best, print_table, ratio, seconds
+from common import best, distinct, print_table, ratio, seconds
 
 import shaderlab as sl
 from shaderlab.spirv.tools import require
@@ -22,9 +22,9 @@ LISTED = 1000
 
 
 def copies(modules: list[bytes], folder: str) -> sl.Corpus:
-    """The shaders in turn. Each has its own generator word, so that none is skipped as a duplicate."""
+    """Distinct copies of the shaders, in turn."""
     for n, data in enumerate(islice(cycle(modules), LISTED)):
-        Path(folder, f"{n:04}.spv").write_bytes(data[:8] + n.to_bytes(2, "little") + data[10:])
+        Path(folder, f"{n:04}.spv").write_bytes(distinct(data, n))
     return sl.load(folder)
 
 

@@ -17,7 +17,7 @@ from itertools import cycle
 from pathlib import Path
 from time import perf_counter, process_time
 
-from common import print_table, seconds
+from common import distinct, print_table, seconds
 
 import shaderlab as sl
 
@@ -32,7 +32,7 @@ def write(modules: list[bytes], count: int, folder: Path) -> int:
         spirv = next(large if total < n * MEAN else small)
         path = folder / str(n // 1000) / f"{n}.spv"
         path.parent.mkdir(exist_ok=True)
-        total += path.write_bytes(spirv[:8] + n.to_bytes(4, "little") + spirv[12:])
+        total += path.write_bytes(distinct(spirv, n))
     return total
 
 
